@@ -1,0 +1,80 @@
+"""A GPU-first emulator of LHCb's muon trigger.
+
+Names are imported on first use, so that a command loads only the libraries that it needs.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from .errors import GputriggerError, InputError, ModelError, OutputError, SettingsError, UnavailableError
+from .version import __version__
+
+if TYPE_CHECKING:
+    from . import stats
+    from .detector import Detector
+    from .events import EventBatch
+    from .io.events import iterate_events, read_events
+    from .io.writers import write_events
+    from .jobs import run_files
+    from .menu.lines import Menu
+    from .models.load import load_model
+    from .models.model import Model
+    from .report.build import make_report
+    from .result import Result
+    from .simulation.generator import simulate
+    from .trigger import Trigger
+    from .validation import validate
+
+_HOMES = {
+    "Detector": "detector",
+    "EventBatch": "events",
+    "Menu": "menu.lines",
+    "Model": "models.model",
+    "Result": "result",
+    "Trigger": "trigger",
+    "iterate_events": "io.events",
+    "load_model": "models.load",
+    "make_report": "report.build",
+    "read_events": "io.events",
+    "run_files": "jobs",
+    "simulate": "simulation.generator",
+    "validate": "validation",
+    "write_events": "io.writers",
+}
+
+__all__ = [
+    "Detector",
+    "EventBatch",
+    "GputriggerError",
+    "InputError",
+    "Menu",
+    "Model",
+    "ModelError",
+    "OutputError",
+    "Result",
+    "SettingsError",
+    "Trigger",
+    "UnavailableError",
+    "__version__",
+    "iterate_events",
+    "load_model",
+    "make_report",
+    "read_events",
+    "run_files",
+    "simulate",
+    "stats",
+    "validate",
+    "write_events",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "stats":
+        return importlib.import_module(".stats", __name__)
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

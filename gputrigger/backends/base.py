@@ -1,0 +1,69 @@
+"""What the trigger asks of a back end."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from ..arrays import Array
+
+if TYPE_CHECKING:
+    from ..detector import Detector
+    from ..events import EventBatch
+    from ..models.calibration import Calibration
+    from ..models.forest import Forest
+    from ..models.oblivious import ObliviousTrees
+    from ..result import Result
+
+
+class Muons(NamedTuple):
+    """The flags of all tracks, and one entry in everything else for each track that passes IsMuon."""
+
+    is_muon: Array
+    is_muon_loose: Array
+    offsets: Array  # where each event's muons start
+    track: Array  # index into the batch's track columns
+    event: Array
+    columns: dict[str, Array]
+    features: Array  # (muons, features)
+
+
+class MuonPairs(NamedTuple):
+    """Every two muons of one event. The first has the higher pt or, on a tie, comes first in the input."""
+
+    offsets: Array
+    muon1: Array  # indices into `Muons`
+    muon2: Array
+    columns: dict[str, Array]
+
+
+Identify = Callable[["EventBatch"], Muons]
+
+
+class Backend(ABC):
+    name: str
+
+    @property
+    @abstractmethod
+    def device(self) -> str:
+        """The hardware in use, in words."""
+
+    @abstractmethod
+    def run(self, work: Callable[["EventBatch"], "Result"], batch: "EventBatch") -> "Result":
+        """Apply `work` to the batch in pieces that suit the device, and join the results."""
+
+    @abstractmethod
+    def identifier(
+        self, detector: "Detector", feature_set: str | None, calibration: "Calibration | None"
+    ) -> Identify:
+        """Prepare the muon identification."""
+
+    @abstractmethod
+    def pair(self, batch: "EventBatch", muons: Muons, mass: float) -> MuonPairs: ...
+
+    @abstractmethod
+    def oblivious(self, trees: "ObliviousTrees", x: Array) -> Array:
+        """Raw scores, (rows, outputs), on this back end's device."""
+
+    def forest(self, trees: "Forest", x: Array) -> Array:
+        """The same for ordinary trees."""
+        return trees.predict_on_cpu(x, threads=1)

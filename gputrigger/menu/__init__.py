@@ -1,0 +1,1 @@
+"""Trigger lines: their description, the language of their cuts, and their decisions."""

@@ -1,0 +1,127 @@
+"""A tree model with what the trigger must know about it."""
+
+import hashlib
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ..arrays import Array, namespace, on_device, to_host
+from ..backends import Backend, choose_backend
+from ..errors import InputError, ModelError, suggestion
+from .calibration import Calibration
+from .forest import Forest
+from .oblivious import ObliviousTrees
+
+if TYPE_CHECKING:
+    from ..settings import PathLike
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Made by `load_model`."""
+
+    trees: ObliviousTrees | Forest
+    feature_names: tuple[str, ...] | None = None
+    feature_set: str | None = None  # 'run2' or 'run3', where the model records it
+    calibration: Calibration | None = None
+    notes: dict[str, Any] = field(default_factory=dict)  # how it was made
+    source: str = "model"
+
+    def __post_init__(self) -> None:
+        names = self.feature_names
+        if names is not None and (
+            len(names) != self.n_features or not all(isinstance(n, str) for n in names)
+        ):
+            raise ModelError(f"it has {self.n_features} features, but {len(names)} names")
+        if self.feature_set not in (None, "run2", "run3"):
+            raise ModelError(f"its feature set {self.feature_set!r} is unknown")
+
+    def __repr__(self) -> str:
+        return f"<Model {self.source}: {self.trees.n_trees} trees on {self.n_features} features>"
+
+    @property
+    def n_features(self) -> int:
+        return self.trees.n_features
+
+    @property
+    def n_outputs(self) -> int:
+        return self.trees.n_outputs
+
+    def predict(self, x: Any, backend: str = "auto", threads: int | None = None) -> Array:
+        """Raw scores, with no sigmoid: (rows,) for one output, else (rows, outputs).
+
+        `x` is a (rows, features) array of any layout and numeric type, or a data frame or dictionary of
+        columns, which are matched by name where the model has names. A CuPy array gives a CuPy array.
+        """
+        x = self._matrix(x)
+        scores = self.evaluate(x, choose_backend(backend, threads))
+        scores = namespace(x).asarray(scores) if on_device(x) else to_host(scores)
+        return scores[:, 0] if self.n_outputs == 1 else scores
+
+    def evaluate(self, x: Array, backend: Backend) -> Array:
+        """(rows, outputs) on the back end's device, from a matrix of the right shape."""
+        return (
+            backend.forest(self.trees, x)
+            if isinstance(self.trees, Forest)
+            else backend.oblivious(self.trees, x)
+        )
+
+    def _matrix(self, x: Any) -> Array:
+        if isinstance(x, dict) or hasattr(x, "columns"):
+            have = list(x.keys() if hasattr(x, "keys") else getattr(x, "column_names", x.columns))
+            if missing := [name for name in self.feature_names or () if name not in have]:
+                hint = suggestion(missing[0], map(str, have))
+                raise InputError(f"{self.source}: the input has no column '{missing[0]}'.{hint}")
+            columns = [x[name] for name in self.feature_names or have]
+            x = namespace(columns[0]).stack(columns).T
+        if np.ma.isMaskedArray(x):
+            x = x.astype(np.float64).filled(np.nan)
+        elif not on_device(x):
+            x = np.asarray(x)
+        if x.ndim != 2 or x.shape[1] != self.n_features or x.dtype.kind not in "biuf":
+            raise InputError(
+                f"{self.source}: the model takes numbers of shape (rows, {self.n_features}), not {x.dtype} of {x.shape}"
+            )
+        return x
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of everything that decides the model's outputs."""
+        from .file import contents
+
+        header, arrays = contents(self)
+        digest = hashlib.sha256(json.dumps(header | {"notes": None}).encode())
+        for array in arrays.values():
+            digest.update(array.tobytes())
+        return digest.hexdigest()
+
+    def info(self) -> dict[str, Any]:
+        depths, counts = np.unique(self.trees.depths, return_counts=True)
+        return {
+            "source": self.source,
+            "kind": "ordinary trees" if isinstance(self.trees, Forest) else "oblivious trees",
+            "trees": self.trees.n_trees,
+            "trees_by_depth": dict(zip(map(str, depths), counts.tolist(), strict=True)),
+            "outputs": self.n_outputs,
+            "features": self.n_features,
+            "feature_names": self.feature_names and list(self.feature_names),
+            "feature_set": self.feature_set,
+            "mu_dll_calibration": self.calibration is not None,
+            "sha256": self.digest,
+            "notes": self.notes,
+        }
+
+    def to_treelite(self) -> Any:
+        """A `treelite.Model` with the same raw scores, for nvForest and cuML."""
+        from .to_treelite import oblivious_to_treelite
+
+        return self.trees.treelite if isinstance(self.trees, Forest) else oblivious_to_treelite(self.trees)
+
+    def save(self, path: "PathLike", format: str = "gputrigger") -> None:
+        """Write the model as 'gputrigger', 'catboost' (JSON) or 'treelite'; only the first holds all of it."""
+        from .file import save
+
+        save(self, path, format)

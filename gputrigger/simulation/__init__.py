@@ -1,0 +1,1 @@
+"""Toy events with the muon system's real geometry and occupancy."""

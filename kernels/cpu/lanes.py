@@ -1,0 +1,169 @@
+"""A vector of 16 float32 as a numba type, so that the scalar formulas run on 16 tracks at once.
+
+The operations are plain LLVM vector instructions, which LLVM splits for processors with narrower registers.
+"""
+
+import math
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, models, overload, register_model
+
+LANES = 16
+FLOATS = ir.VectorType(ir.FloatType(), LANES)
+INTEGERS = ir.VectorType(ir.IntType(32), LANES)
+BITS = ir.VectorType(ir.IntType(1), LANES)
+
+# 2^f on [-0.5, 0.5], highest power first; the terms left out are below float32's precision.
+_EXP2_SERIES = [math.log(2) ** n / math.factorial(n) for n in range(7, -1, -1)]
+
+
+class VectorType(types.Type):
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+
+
+floats, mask = VectorType("floats"), VectorType("mask")
+
+
+@register_model(VectorType)
+class _VectorModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, vector: VectorType) -> None:
+        super().__init__(manager, vector, FLOATS if vector == floats else BITS)
+
+
+def constant(kind: ir.VectorType, value: float) -> ir.Constant:
+    return ir.Constant(kind, [value] * kind.count)
+
+
+def broadcast(builder: ir.IRBuilder, value: ir.Value, count: int = LANES) -> ir.Value:
+    if isinstance(value.type, ir.VectorType):
+        return value
+    empty = ir.Constant(ir.VectorType(value.type, count), ir.Undefined)
+    first = builder.insert_element(empty, value, ir.IntType(32)(0))
+    return builder.shuffle_vector(first, empty, constant(ir.VectorType(ir.IntType(32), count), 0))
+
+
+def call(builder: ir.IRBuilder, name: str, result: ir.Type, *arguments: ir.Value) -> ir.Value:
+    kind = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, kind, name), arguments)
+
+
+def vector_at(builder: ir.IRBuilder, kind: ir.Type, pointer: ir.Value, index: ir.Value | int) -> ir.Value:
+    """The address of pointer[index], as that of a `kind`."""
+    offset = ir.IntType(64)(index) if isinstance(index, int) else index
+    return builder.bitcast(builder.gep(pointer, [offset]), kind.as_pointer())
+
+
+def _binary(function: Any, operand: VectorType, result: VectorType, emit: Callable[..., ir.Value]) -> None:
+    """Let `function` take two vectors, or a vector and a float32."""
+
+    @intrinsic
+    def apply(_: Any, a: Any, b: Any) -> Any:
+        return result(a, b), lambda _, builder, __, args: emit(
+            builder, *(broadcast(builder, x) for x in args)
+        )
+
+    def implement(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+        if operand in (a, b) and {a, b} <= {operand, types.float32}:
+            return lambda a, b: apply(a, b)
+        return None
+
+    overload(function, jit_options={"forceinline": True})(implement)
+
+
+def _unary(function: Any, emit: Callable[..., ir.Value]) -> None:
+    @intrinsic
+    def apply(_: Any, a: Any) -> Any:
+        return floats(a), lambda _, builder, __, args: emit(builder, *args)
+
+    overload(function, jit_options={"forceinline": True})(
+        lambda a: (lambda a: apply(a)) if a == floats else None
+    )
+
+
+def _exp2(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """For x <= 0. Below -100 the result is as good as zero, and stays clear of slow denormals."""
+    lowest = constant(FLOATS, -100.0)
+    x = builder.select(builder.fcmp_ordered(">", x, lowest), x, lowest)
+    whole = call(builder, "llvm.rint.v16f32", FLOATS, x)
+    fraction, power = builder.fsub(x, whole), constant(FLOATS, _EXP2_SERIES[0])
+    for term in _EXP2_SERIES[1:]:
+        power = call(builder, "llvm.fmuladd.v16f32", FLOATS, power, fraction, constant(FLOATS, term))
+    exponent = builder.shl(builder.fptosi(whole, INTEGERS), constant(INTEGERS, 23))
+    return builder.bitcast(builder.add(builder.bitcast(power, INTEGERS), exponent), FLOATS)
+
+
+_FUSE = ["contract"]
+_binary(operator.add, floats, floats, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
+_binary(operator.sub, floats, floats, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
+_binary(operator.mul, floats, floats, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_binary(operator.lt, floats, mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
+_binary(operator.gt, floats, mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
+_binary(operator.ge, floats, mask, lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
+_binary(operator.and_, mask, mask, lambda builder, a, b: builder.and_(a, b))
+_binary(operator.or_, mask, mask, lambda builder, a, b: builder.or_(a, b))
+_unary(abs, lambda builder, a: call(builder, "llvm.fabs.v16f32", FLOATS, a))
+_unary(math.exp2, _exp2)
+
+
+@intrinsic
+def splat(_: Any, value: Any) -> Any:
+    """A float32 in every lane."""
+    return floats(types.float32), lambda _, builder, __, args: broadcast(builder, args[0])
+
+
+@intrinsic
+def where(_: Any, condition: Any, a: Any, b: Any) -> Any:
+    def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> ir.Value:
+        return builder.select(*(broadcast(builder, x) for x in args))
+
+    return floats(condition, a, b), emit
+
+
+@intrinsic
+def bits(_: Any, condition: Any) -> Any:
+    """The mask as an integer, lane 0 lowest."""
+
+    def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> ir.Value:
+        return builder.zext(builder.bitcast(args[0], ir.IntType(LANES)), ir.IntType(64))
+
+    return types.int64(condition), emit
+
+
+@intrinsic
+def load(_: Any, pointer: Any, index: Any) -> Any:
+    """pointer[index : index + LANES]"""
+
+    def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> ir.Value:
+        return builder.load(vector_at(builder, FLOATS, *args), align=4)
+
+    return floats(pointer, types.intp), emit
+
+
+@intrinsic
+def store(_: Any, pointer: Any, index: Any, value: Any) -> Any:
+    def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> None:
+        builder.store(args[2], vector_at(builder, FLOATS, *args[:2]), align=4)
+
+    return types.void(pointer, types.intp, value), emit
+
+
+@intrinsic
+def pointers(_: Any, group: Any) -> Any:
+    """A named tuple with each array replaced by its bare address, whose indexing has no sign test."""
+    kinds = [types.CPointer(kind.dtype) if isinstance(kind, types.Array) else kind for kind in group]
+    result = types.BaseTuple.from_types(kinds, group.instance_class)
+
+    def emit(context: Any, builder: ir.IRBuilder, _: Any, args: Any) -> ir.Value:
+        members = [
+            context.make_array(kind)(context, builder, value).data if isinstance(kind, types.Array) else value
+            for kind, value in zip(group, cgutils.unpack_tuple(builder, args[0]), strict=True)
+        ]
+        return context.make_tuple(builder, result, members)
+
+    return result(group), emit

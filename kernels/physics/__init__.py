@@ -1,0 +1,1 @@
+"""Each formula once, as a plain function that compiles for the CPU and for CUDA."""
