@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from .events import EventBatch
     from .io.events import iterate_events, read_events
     from .io.writers import write_events
-    from .jobs import run_files
+    from .jobs.run import run_files
     from .menu.lines import Menu
     from .models.load import load_model
     from .models.model import Model
@@ -36,7 +36,7 @@ _HOMES = {
     "load_model": "models.load",
     "make_report": "report.build",
     "read_events": "io.events",
-    "run_files": "jobs",
+    "run_files": "jobs.run",
     "simulate": "simulation.generator",
     "validate": "validation",
     "write_events": "io.writers",

@@ -31,10 +31,10 @@ class UnavailableError(GputriggerError, RuntimeError):
     """A missing GPU or optional package."""
 
 
-def suggestion(name: str, known: Iterable[str]) -> str:
+def suggestion(name: str, known: Iterable[str], cutoff: float = 0.6) -> str:
     """A sentence to append to a message about an unknown name, or nothing."""
     by_lower = {candidate.lower(): candidate for candidate in known}
-    close = difflib.get_close_matches(name.lower(), by_lower, n=1)
+    close = difflib.get_close_matches(name.lower(), by_lower, 1, cutoff)
     return f" Did you mean '{by_lower[close[0]]}'?" if close else ""
 
 

@@ -65,7 +65,7 @@ class Trigger:
         if keep_features and self.features is None:
             raise SettingsError("keep_features needs a model or a feature set")
         self.keep_features = self.features is not None and (keep_features or self.model is None)
-        self.backend = choose_backend(backend, threads)
+        self.backend, self.threads = choose_backend(backend, threads), threads
         self._calibration = self.model and self.model.calibration
         self._identify = self.backend.identifier(self.detector, self.features, self._calibration)
         self._plans: dict[frozenset[str], Plan] = {}

@@ -9,11 +9,11 @@ import re
 import subprocess
 import sys
 import tempfile
-from importlib import resources
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import nvidia
 
 sys.modules["cupy"] = sys.modules["cupyx"] = np
 
@@ -21,6 +21,7 @@ import numba.cuda.dispatcher  # noqa: E402
 
 import gputrigger as gt  # noqa: E402
 from gputrigger.backends.cuda import CudaBackend  # noqa: E402
+from gputrigger.bench.block_per_row import prepare_block_per_row  # noqa: E402
 from gputrigger.bench.inputs import random_trees  # noqa: E402
 from gputrigger.kernels.cuda import runtime  # noqa: E402
 
@@ -28,7 +29,7 @@ del sys.modules["cupy"]
 
 
 def tool(name):
-    return next(path for root in sys.modules["nvidia"].__path__ for path in Path(root).glob(f"*/bin/{name}"))
+    return next(path for root in nvidia.__path__ for path in Path(root).glob(f"*/bin/{name}"))
 
 
 def record_launches():
@@ -42,6 +43,7 @@ def record_launches():
     backend.pair(batch, backend.identifier(gt.Detector(), "run3", None)(batch), 105.0)
     for depth, n_features in ((6, 20), (12, 20), (8, 300)):
         backend.oblivious(random_trees(100, depth, n_features).trees, np.zeros((1, n_features)))
+    prepare_block_per_row(random_trees(1, 6, 20).trees, np.zeros((1, 20)))()
     return launches
 
 
@@ -64,7 +66,6 @@ def inspect(function, signature, stem):
 
 
 if __name__ == "__main__":
-    resources.files("nvidia")
     numba.cuda.dispatcher.get_current_device = lambda: SimpleNamespace(compute_capability=(9, 0))
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[1] if len(sys.argv) > 1 else scratch)

@@ -58,12 +58,28 @@ def _backend(name: str, threads: int) -> Backend:
     return ReferenceBackend()
 
 
-def choose_backend(name: str = "auto", threads: int | None = None) -> Backend:
-    """`auto` is `cuda` where a GPU can be used, else `cpu`, which by default takes every usable core."""
+def gpu_ids() -> list[str]:
+    """The GPUs that this process may use, as CUDA_VISIBLE_DEVICES names them."""
+    if not has_gpu():
+        return []
+    visible = os.environ.get("CUDA_VISIBLE_DEVICES")
+    return (
+        visible.split(",")
+        if visible
+        else list(map(str, range(cuda_runtime().xp.cuda.runtime.getDeviceCount())))
+    )
+
+
+def check_backend(name: str, threads: int | None) -> None:
     if name not in NAMES:
         raise SettingsError(f"unknown back end '{name}': choose one of {', '.join(NAMES)}")
     if threads is not None and operator.index(threads) < 1:
         raise SettingsError(f"threads must be at least 1, not {threads}")
+
+
+def choose_backend(name: str = "auto", threads: int | None = None) -> Backend:
+    """`auto` is `cuda` where a GPU can be used, else `cpu`, which by default takes every usable core."""
+    check_backend(name, threads)
     if name == "auto":
         name = "cuda" if has_gpu() else "cpu"
     return _backend(name, threads or usable_cores())

@@ -1,1 +1,43 @@
-"""."""
+"""The command line: thin commands over the Python interface, which import it only when they run."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from ..errors import GputriggerError
+from ..version import __version__
+from . import bench, demo, model, report, run, simulate, validate
+
+app = typer.Typer(
+    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for command in (demo.demo, simulate.simulate, run.run, validate.validate, bench.bench):
+    app.command()(command)
+app.command(context_settings=report.SETTINGS)(report.report)
+app.add_typer(model.app, name="model")
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        print(f"gputrigger {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    _: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
+) -> None:
+    """A GPU-first emulator of LHCb's muon trigger. Units are mm and MeV."""
+
+
+def main() -> None:
+    # A batch system's request to stop unwinds the stack, which removes unfinished outputs.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    try:
+        app(prog_name="gputrigger")
+    except GputriggerError as error:
+        sys.exit(f"error: {error}")
+    except MemoryError as error:
+        sys.exit(f"error: out of memory ({error}); a smaller --batch-events needs less")

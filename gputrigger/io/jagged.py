@@ -10,8 +10,10 @@ from ..arrays import Array, to_host
 from ..columns import KNOWN, level_of
 from ..errors import InputError
 
+Flat = tuple[Array, Array | None]  # a column's values and, if it is jagged, their count per event
 
-def flatten_column(name: str, array: Any, source: str, first_entry: int) -> tuple[Array, Array | None]:
+
+def flatten_column(name: str, array: Any, source: str, first_entry: int) -> Flat:
     """The flat values of one column, and its counts per event if it is jagged. A null becomes NaN."""
     array = ak.Array(array)
     convert = ak.to_cupy if ak.backend(array) == "cuda" else ak.to_numpy
@@ -44,7 +46,7 @@ def same_counts(name: str, counts: Array, other: str, expected: Array, source: s
 
 
 def gather_columns(
-    flat: Mapping[str, tuple[Array, Array | None]], source: str, first_entry: int
+    flat: Mapping[str, Flat], source: str, first_entry: int
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """The values of flattened columns, and the counts of tracks and hits that they must agree on."""
     counts: dict[str, Array] = {}

@@ -2,13 +2,14 @@
 
 import hashlib
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, namespace
+from ..arrays import Array, namespace, owners
 from ..backends.base import MuonPairs
 from ..columns import level_of
+from ..result import Result
 from .expression import Lookup
 from .lines import Line, column_for
 
@@ -31,6 +32,19 @@ class Candidates:
         self.xp = namespace(track)
         self.n_events, self.track, self.event = n_events, track, event
         self.columns, self.muons, self.pairs = columns, dict(muons), pairs
+
+    @classmethod
+    def of_result(cls, result: Result) -> Self:
+        """The candidates of a finished result in host memory, to try other cuts on."""
+        offsets, pairs = result.offsets["track"], None
+        if "pair" in result.offsets:
+            first = offsets[owners(result.offsets["pair"])]
+            muon1, muon2 = (
+                np.searchsorted(result.muon_tracks, first + result[f"pair_track{i}"]) for i in (1, 2)
+            )
+            pairs = MuonPairs(result.offsets["pair"], muon1, muon2, result.columns)
+        event = np.searchsorted(offsets, result.muon_tracks, side="right") - 1
+        return cls(result.n_events, result.muon_tracks, event, result.columns, result.muons, pairs)
 
     def lookup(self, level: str, chosen: Array | None = None) -> Lookup:
         """Resolves the names in a cut of that level; at pair level, for the `chosen` pairs if given."""

@@ -2,15 +2,16 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..arrays import Array, namespace, on_device, to_host
 from ..backends import Backend, choose_backend
 from ..errors import InputError, ModelError, suggestion
+from ..features import FEATURE_SETS, check_feature_set, match_features
 from .calibration import Calibration
 from .forest import Forest
 from .oblivious import ObliviousTrees
@@ -49,6 +50,14 @@ class Model:
     @property
     def n_outputs(self) -> int:
         return self.trees.n_outputs
+
+    def with_features(self, feature_set: str) -> Self:
+        """A copy that records which of the trigger's feature sets it reads."""
+        check_feature_set(feature_set)
+        chosen, places = match_features(
+            self.feature_names, self.n_features, self.feature_set, feature_set, self.source
+        )
+        return replace(self, feature_set=chosen, feature_names=tuple(FEATURE_SETS[chosen][i] for i in places))
 
     def predict(self, x: Any, backend: str = "auto", threads: int | None = None) -> Array:
         """Raw scores, with no sigmoid: (rows,) for one output, else (rows, outputs).

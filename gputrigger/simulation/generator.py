@@ -1,11 +1,14 @@
 """Whole events, in chunks that depend on the seed and on their own number alone."""
 
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from ..arrays import offsets_of
+from ..backends import usable_cores
 from ..detector import Detector, as_detector
 from ..errors import SettingsError
 from ..events import EventBatch, concatenate
@@ -14,6 +17,7 @@ from . import deposits, particles, tracking
 from .readout import read_out
 
 CHUNK = 500  # events; their arrays stay in the cache
+MOST_THREADS = 4  # more only wait for the interpreter
 SAMPLES = ("minbias", "jpsi")
 MUON_SHARE = 0.001
 ACTIVITY_SHAPE = 4.0  # of a gamma distribution: event sizes spread by half their mean
@@ -86,7 +90,7 @@ def simulate_batches(
     *,
     muon_share: float = MUON_SHARE,
     detector: Detector | PathLike | None = None,
-    batch_events: int = 10 * CHUNK,
+    batch_events: int = 5 * CHUNK,
 ) -> Iterator[EventBatch]:
     """`simulate`, in batches of about `batch_events`; at least one, which may be empty."""
     if conditions not in CONDITIONS or sample not in SAMPLES:
@@ -99,12 +103,18 @@ def simulate_batches(
         )
     description, per_batch = as_detector(detector), -(-batch_events // CHUNK)
     numbers = range(max(-(-n_events // CHUNK), 1))
-    for start in range(0, len(numbers), per_batch):
-        chunks = (
-            _chunk(i, CONDITIONS[conditions], sample, seed, muon_share, description)
-            for i in numbers[start : start + per_batch]
-        )
-        yield concatenate([chunk[: n_events - chunk.first_entry] for chunk in chunks])
+    make = partial(
+        _chunk,
+        conditions=CONDITIONS[conditions],
+        sample=sample,
+        seed=seed,
+        muon_share=muon_share,
+        detector=description,
+    )
+    with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS)) as pool:
+        for start in range(0, len(numbers), per_batch):
+            chunks = pool.map(make, numbers[start : start + per_batch])
+            yield concatenate([chunk[: n_events - chunk.first_entry] for chunk in chunks])
 
 
 def simulate(

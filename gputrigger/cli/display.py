@@ -1,0 +1,37 @@
+"""Tables and progress bars. Text is never read as markup, since it may hold users' file names."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+from rich.table import Table
+
+console = Console(markup=False, highlight=False, emoji=False)
+
+
+def say(text: str) -> None:
+    console.print(text, soft_wrap=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1) -> None:
+    """The first `left` columns are text, and the rest numbers."""
+    shown = Table(box=box.SIMPLE_HEAD)
+    for i, title in enumerate(header):
+        shown.add_column(title, justify="left" if i < left else "right", overflow="fold")
+    for row in rows:
+        shown.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
+    console.print(shown, width=None if console.is_terminal else 160, crop=False)
+
+
+@contextmanager
+def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
+    """A bar on standard error, where that is a terminal."""
+    errors = Console(stderr=True)
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeRemainingColumn()
+    with Progress(
+        *columns, console=errors, transient=True, disable=not errors.is_terminal, redirect_stdout=False
+    ) as bar:
+        task = bar.add_task(title, total=None)
+        yield lambda done, total: bar.update(task, completed=done, total=total)

@@ -1,0 +1,65 @@
+"""`gputrigger model info` and `model export`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import SettingsError
+from . import display, options
+
+app = typer.Typer(no_args_is_help=True, help="Describe and convert tree models.", rich_markup_mode=None)
+Source = Annotated[
+    str, typer.Argument(metavar="FILE|toy", help="gputrigger, CatBoost, XGBoost, LightGBM or Treelite.")
+]
+_FORMATS = {".gtm": "gputrigger", ".json": "catboost", ".tl": "treelite", ".treelite": "treelite"}
+
+
+@app.command()
+def info(model: Source, as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False) -> None:
+    """Check a model and describe it."""
+    from ..models.load import load_model
+
+    described = load_model(model).info()
+    if as_json:
+        print(json.dumps(described, indent=1))
+        return
+    for key, value in described.items():
+        items = [f"{name}: {item}" for name, item in value.items()] if isinstance(value, dict) else value
+        text = (
+            ", ".join(items)
+            if isinstance(items, list)
+            else {True: "yes", False: "no"}[value]
+            if isinstance(value, bool)
+            else value
+        )
+        display.say(f"{key.replace('_', ' '):20}{'none' if text in (None, '') else text}")
+
+
+@app.command()
+def export(
+    model: Source,
+    output: Annotated[str, typer.Option("--output", "-o", help="The file to write.")],
+    format: Annotated[
+        str | None,
+        typer.Option(
+            metavar="gputrigger|catboost|treelite", help="By default from the ending: .gtm, .json or .tl."
+        ),
+    ] = None,
+    features: options.Features = None,
+) -> None:
+    """Convert a model. --features is recorded in it, so that `run` no longer needs the option."""
+    from ..io.atomic import protect_inputs
+    from ..models.load import load_model
+
+    if (chosen := format or _FORMATS.get(Path(output).suffix.lower())) is None:
+        raise SettingsError(f"{output}: end the name in .gtm, .json or .tl, or give --format")
+    protect_inputs(output, [model])
+    loaded = load_model(model)
+    (loaded.with_features(features) if features else loaded).save(output, chosen)
+    display.say(f"Wrote {output} in {chosen}'s format")
+    if chosen != "gputrigger" and loaded.calibration is not None:
+        display.say("That format has no place for the muDLL calibration")
+    if chosen == "treelite" and loaded.feature_names:
+        display.say(f"It stores no feature names; its columns are {', '.join(loaded.feature_names)}")

@@ -1,0 +1,4 @@
+"""Defaults that the command line shows without importing the code that uses them."""
+
+BATCH_EVENTS = 2500  # about 25 MB at Run 3 occupancy
+RATE_BUDGET = 100e3  # Hz

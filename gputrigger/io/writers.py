@@ -1,0 +1,177 @@
+"""Writing one entry per event, to a TTree named `events` or to Parquet."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import awkward as ak
+import numpy as np
+import uproot
+
+from ..columns import level_of
+from ..errors import OutputError
+from ..events import EventBatch
+from ..result import Result
+from ..settings import PathLike
+from .atomic import replacing
+from .inputs import FORMATS
+from .sources import RECORD_KEY, Chunk
+
+TREE = "events"
+
+
+class Writer(ABC):
+    """The first chunk sets the columns and their types."""
+
+    def __init__(self, file: IO[bytes], path: PathLike) -> None:
+        self.file, self.path = file, path
+        self.types: dict[str, Any] = {}
+        self.record: dict[str, Any] | None = None
+
+    def write(self, chunk: Chunk) -> None:
+        if not self.types:
+            self.types = {name: array.type.content for name, array in chunk.items()}
+            self._start(chunk)
+        if different := set(chunk) ^ set(self.types):
+            raise OutputError(
+                f"{self.path}: only some inputs have {', '.join(sorted(different))}; write to a folder"
+            )
+        if len(next(iter(chunk.values()))):
+            self._extend({name: self._as_before(name, chunk[name]) for name in self.types})
+
+    def _as_before(self, name: str, array: Any) -> Any:
+        if array.type.content == self.types[name]:
+            return array
+        with suppress(TypeError, ValueError):
+            if ak.array_equal(
+                cast := ak.enforce_type(array, self.types[name]), array, equal_nan=True, dtype_exact=False
+            ):
+                return cast
+        raise OutputError(f"{self.path}: the inputs store {name} with different types; write to a folder")
+
+    @abstractmethod
+    def _start(self, chunk: Chunk) -> None: ...
+
+    @abstractmethod
+    def _extend(self, chunk: Chunk) -> None: ...
+
+    @abstractmethod
+    def finish(self) -> None: ...
+
+
+class _RootWriter(Writer):
+    def _counter(self, name: str, chunk: Chunk) -> str:
+        """The columns of one level share their counter, if their lengths are its own."""
+        shared = f"n_{level_of(name)}s"
+        same = shared in chunk and np.array_equal(
+            ak.to_numpy(ak.num(chunk[name])), ak.to_numpy(chunk[shared])
+        )
+        return shared if same else f"n_of_{name}"
+
+    def _start(self, chunk: Chunk) -> None:
+        chunk = {name: _without_options(array) for name, array in chunk.items()}
+        for name, array in chunk.items():
+            inner = array.type.content.content if array.ndim == 2 else array.type.content
+            if not isinstance(inner, ak.types.NumpyType) and str(array.type.content) != "string":
+                raise OutputError(
+                    f"{self.path}: a TTree cannot hold {name}, of type {array.type.content}; write Parquet"
+                )
+        counters = {name: self._counter(name, chunk) for name, array in chunk.items() if _is_jagged(array)}
+        self.counters = set(counters.values())
+        self.output = uproot.recreate(self.file, compression=uproot.ZSTD(1))
+        types = {name: array.type.content for name, array in chunk.items() if name not in self.counters}
+        self.tree = self.output.mktree(TREE, types, counter_name=counters.__getitem__)
+
+    def _extend(self, chunk: Chunk) -> None:
+        self.tree.extend(
+            {name: _without_options(array) for name, array in chunk.items() if name not in self.counters}
+        )
+
+    def finish(self) -> None:
+        if self.record is not None:
+            self.output[RECORD_KEY] = json.dumps(self.record)
+        self.output.close()
+
+
+def _is_jagged(array: Any) -> bool:
+    return array.ndim == 2 and isinstance(array.type.content, ak.types.ListType)
+
+
+def _without_options(array: Any) -> Any:
+    """Parquet marks every column as nullable; drop the mark where no value is null."""
+    if "?" not in array.typestr and "option" not in array.typestr:
+        return array
+    return (
+        array if any(ak.any(ak.is_none(array, axis)) for axis in range(array.ndim)) else ak.drop_none(array)
+    )
+
+
+class _ParquetWriter(Writer):
+    def _table(self, chunk: Chunk) -> Any:
+        import pyarrow
+
+        options = {"extensionarray": False, "list_to32": True, "string_to32": True}
+        return pyarrow.table({name: ak.to_arrow(array, **options) for name, array in chunk.items()})
+
+    def _start(self, chunk: Chunk) -> None:
+        import pyarrow.parquet
+
+        options = {
+            "compression": "zstd",
+            "use_dictionary": False,
+            "write_statistics": False,
+            "store_schema": False,
+        }
+        self.output = pyarrow.parquet.ParquetWriter(self.file, self._table(chunk).schema, **options)
+
+    def _extend(self, chunk: Chunk) -> None:
+        self.output.write_table(self._table(chunk))
+
+    def finish(self) -> None:
+        if self.record is not None:
+            self.output.add_key_value_metadata({RECORD_KEY: json.dumps(self.record)})
+        self.output.close()
+
+
+def format_of(path: PathLike) -> str:
+    if (suffix := Path(path).suffix.lower()) not in FORMATS:
+        raise OutputError(f"{path}: an output's name must end in .root or .parquet")
+    return FORMATS[suffix]
+
+
+@contextmanager
+def open_writer(path: PathLike) -> Iterator[Writer]:
+    """The file appears under its name only when the block has succeeded."""
+    kind = _RootWriter if format_of(path) == "root" else _ParquetWriter
+    with replacing(path) as temporary, closing(temporary.open("r+b")) as file:
+        writer = kind(file, path)
+        try:
+            yield writer
+        except BaseException:
+            with suppress(Exception):  # or pyarrow would try, and complain, when the writer is collected
+                writer.record = None
+                writer.finish()
+            raise
+        writer.finish()
+
+
+def as_chunk(data: EventBatch | Result) -> Chunk:
+    """Awkward arrays by name, with the counters that jagged columns share."""
+    events = data.to_awkward()
+    chunk = dict(zip(events.fields, ak.unzip(events), strict=True))
+    offsets: Mapping[str, Any] = data.to_host().offsets
+    return chunk | {f"n_{level}s": ak.Array(np.diff(at).astype(np.int32)) for level, at in offsets.items()}
+
+
+def write_events(data: EventBatch | Result | Iterable[EventBatch | Result], path: PathLike) -> None:
+    """Write a batch, a result or a stream of either to a .root or .parquet file."""
+    with open_writer(path) as writer:
+        for part in [data] if isinstance(data, EventBatch | Result) else data:
+            if isinstance(part, EventBatch):
+                part.check(name for name in part.faults if part[name].dtype.kind != "f")  # lost in the cast
+            writer.write(as_chunk(part))
+        if not writer.types:
+            raise OutputError(f"{path}: there is no batch to write")

@@ -1,0 +1,1 @@
+"""Running a trigger from files to files: in one process, per input, or on a cluster."""

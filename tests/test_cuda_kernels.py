@@ -1,0 +1,58 @@
+"""Every CUDA kernel through its host code: on a GPU, or on a few events in numba's simulator."""
+
+import os
+
+import awkward as ak
+import numpy as np
+import pytest
+from helpers import assert_expected, assert_same, assert_valid, random_events
+from test_trees import assert_like_the_reference, hard_rows, mixed_model
+
+import gputrigger as gt
+from gputrigger.backends import cuda_runtime, has_gpu
+from gputrigger.bench.inputs import random_rows, random_trees
+
+SIMULATED = os.environ.get("NUMBA_ENABLE_CUDASIM") == "1"
+pytestmark = pytest.mark.skipif(not SIMULATED and not has_gpu(), reason="runs in test_cuda_without_gpu.py")
+
+
+@pytest.mark.parametrize("name", ["minbias_10", "embedded_muons_300"])
+def test_lhcb_events(data, name):
+    events = slice(1, 4) if SIMULATED else slice(None)
+    trigger = gt.Trigger(data / "models/allen_muon_catboost.json", "run2", "cuda")
+    result = trigger.run(gt.read_events(data / f"events/{name}.root")[events])
+    assert_expected(result, ak.from_parquet(data / f"events/{name}.expected.parquet")[events])
+
+
+def test_the_whole_chain_with_more_candidates_than_a_warp():
+    batch = random_events(1, [(0, 0), (70, 260), (3, 0), (0, 5), (4, 33)] * (1 if SIMULATED else 40))
+    validation = assert_valid(batch, gt.Trigger("toy", backend="cuda"))
+    assert validation.columns["pair_mass"].compared > 33 * 32 // 2
+
+
+def test_a_batch_in_pieces(monkeypatch):
+    batch, trigger = random_events(2, [(5, 30)] * (3 if SIMULATED else 300)), gt.Trigger(backend="cuda")
+    whole = trigger.run(batch)
+    monkeypatch.setattr("gputrigger.backends.cuda.HOST_PIECE", 40 if SIMULATED else 1000)
+    assert_same(whole, trigger.run(batch))
+    assert trigger.run(batch[:0]).n_events == 0
+
+
+@pytest.mark.parametrize(
+    ("depths", "n_features", "n_outputs"),
+    [([0], 2, 1), ([6, 0, 3, 8], 3, 2), ([11, 2], 4, 1), ([8] * 20, 400, 1)],
+)
+def test_trees(depths, n_features, n_outputs, monkeypatch):
+    monkeypatch.setattr("gputrigger.kernels.cuda.trees.SCRATCH_BYTES", 1)
+    model = mixed_model(0, depths, n_features, n_outputs)
+    x = hard_rows(model, 530 if SIMULATED else 5000)
+    assert_like_the_reference(model, x if n_outputs == 1 else np.asfortranarray(x), "cuda")
+
+
+def test_the_benchmarks_block_per_row():
+    from gputrigger.arrays import to_host
+    from gputrigger.bench.block_per_row import prepare_block_per_row
+
+    model, x = random_trees(70, 6, 40), random_rows(2 if SIMULATED else 500, 40)
+    scores = prepare_block_per_row(model.trees, cuda_runtime().xp.asarray(x))()
+    np.testing.assert_allclose(to_host(scores), model.predict(x, "reference"), atol=1e-5)
