@@ -9,12 +9,12 @@ import numpy as np
 
 from .arrays import Array, namespace
 from .backends import choose_backend
-from .backends.base import MuonPairs, Muons
+from .backends.base import Muons
 from .detector import Detector, as_detector
 from .errors import ModelError, SettingsError
 from .events import EventBatch
 from .features import check_feature_set, feature_columns, match_features
-from .menu.decide import Candidates, Decision, decide, prescaled
+from .menu.decide import Candidates, Decision, decide, marked, prescaled
 from .menu.lines import Menu, as_menu
 from .models.forest import Forest
 from .models.load import load_model
@@ -122,23 +122,23 @@ class Trigger:
         result = Result(
             {"track": batch.track_offsets}, columns, muons.columns | self._scores(muons), muons.track
         )
-        pairs: MuonPairs | None = None
+        partners = None
         if any(line.pair is not None for line in plan.lines.values()):
             pairs = self.backend.pair(batch, muons, self.detector.muon_mass)
-            result.offsets["pair"] = pairs.offsets
+            partners, result.offsets["pair"] = (pairs.muon1, pairs.muon2), pairs.offsets
             columns |= pairs.columns | {"n_pairs": _counts(pairs.offsets)}
         readable = batch.columns | columns
         if any(line.event is not None for line in plan.lines.values()):
             readable |= _event_columns(batch)
-        candidates = Candidates(len(batch), muons.track, muons.event, readable, result.muons, pairs)
-        for name, line in plan.lines.items():
-            try:
-                decision = decide(line, candidates)
-            except SettingsError as error:
-                raise SettingsError(f"{self.menu.source}: lines.{name}: {error}") from None
-            if line.prescale < 1:
+        candidates = Candidates(len(batch), muons.track, muons.event, readable, result.muons, partners)
+        try:
+            decisions = decide(plan.lines, candidates)
+        except SettingsError as error:
+            raise SettingsError(f"{self.menu.source}: {error}") from None
+        for name, decision in decisions.items():
+            if plan.lines[name].prescale < 1:
                 _record(result, f"unprescaled_{name}", decision)
-                decision = prescaled(name, line, decision, candidates)
+                decision = prescaled(name, plan.lines[name], decision, candidates)
             _record(result, f"line_{name}", decision)
         return result
 
@@ -171,4 +171,4 @@ def _event_columns(batch: EventBatch) -> dict[str, Array]:
 def _record(result: Result, name: str, decision: Decision) -> None:
     result.columns[name], result.muons[f"track_{name}"] = decision.events, decision.muons
     if decision.pairs is not None:
-        result.columns[f"pair_{name}"] = decision.pairs
+        result.columns[f"pair_{name}"] = marked(namespace(decision.pairs), len(result["pair_mass"]), decision.pairs)

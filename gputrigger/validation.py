@@ -96,6 +96,8 @@ class _Comparison:
         """Events in which a line's decision hangs on a value near one of its cuts, or on a changed score."""
         line, candidates = self.trigger.menu.lines[name], Candidates.of_result(self.expected)
         near = self.touched.copy()
+        if line.pair is not None:
+            candidates.keep_pairs_of(np.ones(len(candidates.track), bool))
         for level, cut in line.cuts.items():
             event = candidates.event if level == "track" else self.event[level]
             close = np.broadcast_to(cut.near_a_threshold(candidates.lookup(level), TOLERANCE), len(event))

@@ -38,7 +38,7 @@ def flags_by_the_table(p, m2, m3, m4, m5):
     return m2 and m3 and ((m4 or m5) if p < 10000 else (m4 and m5)), m2 + m3 + m4 + m5 >= 3
 
 
-@pytest.mark.parametrize("stations", product([False, True], repeat=4))
+@pytest.mark.parametrize("stations", list(product([False, True], repeat=4)))
 def test_flags_at_the_momentum_thresholds(backend, stations):
     batch = one_event(EDGE_MOMENTA, [hit for hit, there in zip(ON_AXIS, stations, strict=True) if there])
     result = gt.Trigger(backend=backend).run(batch)

@@ -110,16 +110,15 @@ class Scan:
 
     def _tightest(self, result: Result) -> np.ndarray:
         candidates, (level, name, sign, *_) = Candidates.of_result(result), self.threshold
-        decision, values = (
-            decide(self.line, candidates),
-            sign * candidates.lookup(level)(name).astype(np.float64),
-        )
+        decision = decide({self.name: self.line}, candidates)[self.name]
+        values = sign * candidates.lookup(level)(name).astype(np.float64)
         if level == "event":
             return np.where(decision.events, values, np.nan)
         fired, event = decision.muons, candidates.event
-        if decision.pairs is not None and (pairs := candidates.pairs) is not None:
-            values = np.minimum(values[pairs.muon1], values[pairs.muon2]) if level == "track" else values
-            fired, event = decision.pairs, event[pairs.muon1]
+        if decision.pairs is not None:
+            first, second = candidates.pairs["mu1"], candidates.pairs["mu2"]
+            values = np.minimum(values[first], values[second]) if level == "track" else values
+            fired, event = np.searchsorted(candidates.rows, decision.pairs), event[first]
         tightest = np.full(result.n_events, np.nan)
         np.fmax.at(tightest, event[fired], values[fired])
         return tightest

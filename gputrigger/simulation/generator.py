@@ -1,5 +1,6 @@
 """Whole events, in chunks that depend on the seed and on their own number alone."""
 
+import math
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -20,7 +21,8 @@ CHUNK = 500  # events; their arrays stay in the cache
 MOST_THREADS = 4  # more only wait for the interpreter
 SAMPLES = ("minbias", "jpsi")
 MUON_SHARE = 0.001
-ACTIVITY_SHAPE = 4.0  # of a gamma distribution: event sizes spread by half their mean
+# Of Weibull distributions: as in LHCb's simulation, tracks and hits spread by about half their mean.
+ACTIVITY_SHAPE, NOISE_SHAPE = 2.3, 4.5
 
 
 class Conditions(NamedTuple):
@@ -50,7 +52,7 @@ def _chunk(
     number: int, conditions: Conditions, sample: str, seed: int, muon_share: float, detector: Detector
 ) -> EventBatch:
     rng = np.random.default_rng([seed, SAMPLES.index(sample), number])
-    activity = rng.gamma(ACTIVITY_SHAPE, 1 / ACTIVITY_SHAPE, CHUNK)
+    activity, noisiness = (rng.weibull(k, CHUNK) / math.gamma(1 + 1 / k) for k in (ACTIVITY_SHAPE, NOISE_SHAPE))
     made = particles.minimum_bias(rng, activity, conditions.tracks, conditions.collisions, muon_share)
     if sample == "jpsi":
         made = particles.Particles(*map(np.hstack, zip(made, particles.jpsi_muons(rng, CHUNK), strict=True)))
@@ -63,7 +65,7 @@ def _chunk(
     sources = (
         deposits.muon_deposits(rng, after, np.flatnonzero(penetrating), made.event, detector),
         deposits.punch_through(rng, after, np.flatnonzero(hadrons), made.event, detector),
-        deposits.noise(rng, activity, np.array(conditions.noise), detector),
+        deposits.noise(rng, (0.2 + 0.8 * activity) * noisiness, np.array(conditions.noise), detector),
     )
     deposited = deposits.Deposits(*map(np.hstack, zip(*sources, strict=True)))
     hit_event, hits = read_out(rng, deposited, np.array(conditions.cluster_sizes), detector.geometry)
