@@ -46,3 +46,8 @@ def read_only(array: Array) -> Array:
     view = array.view()
     view.flags.writeable = False
     return view
+
+
+def as_scores(matrix: Array) -> Array:
+    """(rows, outputs), without the second axis where there is one output."""
+    return matrix[:, 0] if matrix.shape[1] == 1 else matrix

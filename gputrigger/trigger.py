@@ -147,10 +147,16 @@ class Trigger:
         if self.features and self.keep_features:
             columns = dict(zip(feature_columns(self.features), x.T, strict=True))
         if self.model is not None:
-            if self.feature_order != list(range(x.shape[1])):
-                x = namespace(x).stack([x[:, i] for i in self.feature_order]).T
-            columns["track_score"] = self.model.evaluate(x, self.backend)[:, -1]
+            columns["track_score"] = self.score(x)
         return columns
+
+    def score(self, features: Array) -> Array:
+        """The model's score from the (muons, features) of its whole set; of two classes, the second's."""
+        assert self.model is not None
+        if self.feature_order != list(range(features.shape[1])):
+            features = namespace(features).stack([features[:, i] for i in self.feature_order]).T
+        scores = self.model.evaluator(self.backend.name, self.threads)(features)
+        return scores if scores.ndim == 1 else scores[:, 1].copy()
 
 
 def _counts(offsets: Array) -> Array:
@@ -171,4 +177,6 @@ def _event_columns(batch: EventBatch) -> dict[str, Array]:
 def _record(result: Result, name: str, decision: Decision) -> None:
     result.columns[name], result.muons[f"track_{name}"] = decision.events, decision.muons
     if decision.pairs is not None:
-        result.columns[f"pair_{name}"] = marked(namespace(decision.pairs), len(result["pair_mass"]), decision.pairs)
+        result.columns[f"pair_{name}"] = marked(
+            namespace(decision.pairs), len(result["pair_mass"]), decision.pairs
+        )

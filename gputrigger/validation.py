@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from .arrays import owners
-from .backends import choose_backend
 from .columns import level_of
 from .events import EventBatch
 from .features import feature_columns
@@ -84,7 +83,7 @@ class _Comparison:
         model, right = self.trigger.model, np.zeros(len(self.moved), bool)
         if model is not None and self.trigger.features is not None:
             x = np.column_stack([self.got.muons[name] for name in feature_columns(self.trigger.features)])
-            scores = model.evaluate(x[:, self.trigger.feature_order], choose_backend("reference"))[:, -1]
+            scores = self.trigger.score(x)
             right[self.got.muon_tracks] = _errors(self.got.muons["track_score"], scores) <= SCORE_TOLERANCE
         return (
             right & (_errors(self.got["track_score"], self.expected["track_score"]) > SCORE_TOLERANCE)
@@ -168,7 +167,9 @@ def validate(batches: EventBatch | Iterable[EventBatch], trigger: Trigger) -> Va
     tested = Trigger(**options, backend=trigger.backend.name, threads=trigger.threads)
     reference, validation = Trigger(**options, backend="reference"), Validation(trigger.backend.name)
     for batch in [batches] if isinstance(batches, EventBatch) else batches:
-        comparison = _Comparison(tested, batch.to_host(), tested.run(batch).to_host(), reference.run(batch))
+        comparison = _Comparison(
+            reference, batch.to_host(), tested.run(batch).to_host(), reference.run(batch)
+        )
         for name in comparison.expected:
             if name not in batch or name not in tested.plan(batch.columns, batch.source).carried:
                 comparison.check(name, validation.columns.setdefault(name, ColumnCheck()))

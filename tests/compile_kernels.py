@@ -42,7 +42,7 @@ def record_launches():
     backend, batch = CudaBackend(), gt.simulate(2)
     backend.pair(batch, backend.identifier(gt.Detector(), "run3", None)(batch), 105.0)
     for depth, n_features in ((6, 20), (12, 20), (8, 300)):
-        backend.oblivious(random_trees(100, depth, n_features).trees, np.zeros((1, n_features)))
+        backend.oblivious(random_trees(100, depth, n_features).trees)(np.zeros((1, n_features)))
     prepare_block_per_row(random_trees(1, 6, 20).trees, np.zeros((1, 20)))()
     return launches
 

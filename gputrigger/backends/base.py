@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from ..arrays import Array
@@ -37,6 +38,8 @@ class MuonPairs(NamedTuple):
 
 
 Identify = Callable[["EventBatch"], Muons]
+# From (rows, features) to raw scores on the back end's device: (rows,) for one output, else (rows, outputs).
+Evaluate = Callable[[Array], Array]
 
 
 class Backend(ABC):
@@ -61,9 +64,7 @@ class Backend(ABC):
     def pair(self, batch: "EventBatch", muons: Muons, mass: float) -> MuonPairs: ...
 
     @abstractmethod
-    def oblivious(self, trees: "ObliviousTrees", x: Array) -> Array:
-        """Raw scores, (rows, outputs), on this back end's device."""
+    def oblivious(self, trees: "ObliviousTrees") -> Evaluate: ...
 
-    def forest(self, trees: "Forest", x: Array) -> Array:
-        """The same for ordinary trees."""
-        return trees.predict_on_cpu(x, threads=1)
+    def forest(self, trees: "Forest") -> Evaluate:
+        return partial(trees.predict_on_cpu, threads=1)

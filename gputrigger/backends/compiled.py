@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy import float32, int32
@@ -15,7 +14,7 @@ from ..kernels import layout
 from ..kernels.binning import Ensemble
 from ..models.calibration import Calibration
 from ..models.oblivious import ObliviousTrees
-from .base import Backend, Identify, MuonPairs, Muons
+from .base import Backend, Evaluate, Identify, MuonPairs, Muons
 
 if TYPE_CHECKING:
     from ..detector import Detector
@@ -62,9 +61,11 @@ def _gather(kind: Any, batch: EventBatch, level: str, stand_in: str | None = Non
 
 
 class CompiledBackend(Backend):
-    def __init__(self, identify: ModuleType, pairs: ModuleType, trees: ModuleType) -> None:
-        self._identify, self._pairs, self._trees = identify, pairs, trees
-        self._tables: WeakKeyDictionary[ObliviousTrees, Any] = WeakKeyDictionary()
+    def __init__(self, identify: ModuleType, pairs: ModuleType) -> None:
+        self._identify, self._pairs = identify, pairs
+
+    @abstractmethod
+    def evaluator(self, ensemble: Ensemble) -> Evaluate: ...
 
     @abstractmethod
     def place(self, tables: Any) -> Any:
@@ -117,11 +118,8 @@ class CompiledBackend(Backend):
         columns = {f"pair_{name}": values for name, values in list(pairs._asdict().items())[3:]}
         return MuonPairs(pairs.offsets, pairs.muon1, pairs.muon2, columns)
 
-    def tables(self, trees: ObliviousTrees) -> Any:
-        if (tables := self._tables.get(trees)) is None:
-            scaled = trees.leaves * trees.scale
-            ensemble = Ensemble(
-                trees.depths, trees.features, trees.borders, trees.nan_is_high, scaled, trees.bias
-            )
-            tables = self._tables[trees] = self.place(self._trees.prepare(ensemble))
-        return tables
+    def oblivious(self, trees: ObliviousTrees) -> Evaluate:
+        scaled = trees.leaves * trees.scale
+        return self.evaluator(
+            Ensemble(trees.depths, trees.features, trees.borders, trees.nan_is_high, scaled, trees.bias)
+        )

@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, read_only, to_host
+from ..arrays import Array, to_host
 from ..events import EventBatch
+from ..kernels.binning import Ensemble
 from ..kernels.cpu import identify, pairs, trees
-from ..models.oblivious import ObliviousTrees
 from ..result import Result, concatenate
+from .base import Evaluate
 from .compiled import CompiledBackend
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
 LARGEST_PIECE, SMALLEST_PIECE = 1_400_000, 80_000
 TREE_EVALUATIONS_PER_TASK = 4_000_000
 
+_READ_IN_PLACE = (np.dtype(np.float32), np.dtype(np.float64))
 _worker = threading.local()
 
 
@@ -39,7 +41,7 @@ class CpuBackend(CompiledBackend):
     name = "cpu"
 
     def __init__(self, threads: int) -> None:
-        super().__init__(identify, pairs, trees)
+        super().__init__(identify, pairs)
         self.threads = threads
 
     @property
@@ -63,25 +65,25 @@ class CpuBackend(CompiledBackend):
         pieces = batch.to_host().pieces(max(-(-total // count), SMALLEST_PIECE))
         return concatenate(list(self._map(work, pieces)), self._map)
 
-    def oblivious(self, model: ObliviousTrees, x: Array) -> Array:
-        x = to_host(x)
-        if x.dtype not in (np.float32, np.float64) or not x.flags.aligned:
-            x = x.astype(np.float32)
-        x, tables = read_only(x), self.tables(model)
-        out = np.empty((len(x), model.n_outputs), np.float32)
-        tasks = min(
-            4 * self._free_threads(), len(x) * model.n_trees * model.n_outputs // TREE_EVALUATIONS_PER_TASK
+    def evaluator(self, ensemble: Ensemble) -> Evaluate:
+        predict, n_outputs = trees.Predictor(trees.prepare(ensemble)), len(ensemble.bias)
+        rows_per_task = max(
+            TREE_EVALUATIONS_PER_TASK // max(len(ensemble.depths) * n_outputs, 1), trees.BLOCK
         )
-        if tasks <= 1 or self._free_threads() == 1:
-            trees.predict(tables, x, out, 0, len(x))
-            return out
-        step = -(-len(x) // (tasks * trees.BLOCK)) * trees.BLOCK
-        list(
-            self._map(
-                lambda at: trees.predict(tables, x, out, at, min(at + step, len(x))), range(0, len(x), step)
-            )
-        )
-        return out
 
-    def forest(self, model: "Forest", x: Array) -> Array:
-        return model.predict_on_cpu(x, self._free_threads())
+        def evaluate(x: Array) -> Array:
+            if type(x) is not np.ndarray or x.dtype not in _READ_IN_PLACE or not x.flags.aligned:
+                x = np.array(to_host(x), np.float32)
+            n = len(x)
+            out = np.empty(n * n_outputs, np.float32)
+            if n < 2 * rows_per_task or self._free_threads() == 1:
+                predict(x, out, 0, n)
+            else:
+                step = -(-n // (min(4 * self.threads, n // rows_per_task) * trees.BLOCK)) * trees.BLOCK
+                list(self._map(lambda at: predict(x, out, at, min(at + step, n)), range(0, n, step)))
+            return out if n_outputs == 1 else out.reshape(n, n_outputs)
+
+        return evaluate
+
+    def forest(self, trees: "Forest") -> Evaluate:
+        return lambda x: trees.predict_on_cpu(x, self._free_threads())

@@ -6,11 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..arrays import Array, on_device
+from ..arrays import Array, as_scores, on_device
 from ..events import EventBatch
+from ..kernels.binning import Ensemble
 from ..kernels.cuda import identify, pairs, runtime, trees
-from ..models.oblivious import ObliviousTrees
 from ..result import Result, concatenate
+from .base import Evaluate
 from .compiled import CompiledBackend
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class CudaBackend(CompiledBackend):
     name = "cuda"
 
     def __init__(self) -> None:
-        super().__init__(identify, pairs, trees)
+        super().__init__(identify, pairs)
 
     @property
     def device(self) -> str:
@@ -50,10 +51,18 @@ class CudaBackend(CompiledBackend):
         parts = [work(piece) for piece in _uploaded(batch.pieces(min(HOST_PIECE, fitting)))]
         return concatenate(parts).moved(runtime.download)
 
-    def oblivious(self, model: ObliviousTrees, x: Array) -> Array:
-        if not on_device(x):
-            x = runtime.xp.asarray(np.asarray(x, np.float32))
-        return trees.predict(self.tables(model), x.astype(np.float32, copy=False))
+    def evaluator(self, ensemble: Ensemble) -> Evaluate:
+        tables = runtime.to_device(trees.prepare(ensemble))
 
-    def forest(self, model: "Forest", x: Array) -> Array:
-        return model.predict_on_gpu(x)
+        def evaluate(x: Array) -> Array:
+            x = (
+                x.astype(np.float32, copy=False)
+                if on_device(x)
+                else runtime.xp.asarray(np.asarray(x, np.float32))
+            )
+            return as_scores(trees.predict(tables, x))
+
+        return evaluate
+
+    def forest(self, trees: "Forest") -> Evaluate:
+        return trees.predict_on_gpu

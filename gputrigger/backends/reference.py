@@ -3,14 +3,15 @@
 from collections.abc import Callable
 from functools import partial
 
-from ..arrays import Array, to_host
+from ..arrays import as_scores, to_host
 from ..detector import Detector
 from ..events import EventBatch
 from ..models.calibration import Calibration
 from ..models.oblivious import ObliviousTrees
-from ..reference import muons, pairs, trees
+from ..reference import muons, pairs
+from ..reference.trees import predict
 from ..result import Result
-from .base import Backend, Identify, MuonPairs, Muons
+from .base import Backend, Evaluate, Identify, MuonPairs, Muons
 
 
 class ReferenceBackend(Backend):
@@ -28,5 +29,5 @@ class ReferenceBackend(Backend):
     def pair(self, batch: EventBatch, muons: Muons, mass: float) -> MuonPairs:
         return pairs.pair(batch, muons, mass)
 
-    def oblivious(self, model: ObliviousTrees, x: Array) -> Array:
-        return trees.predict(model, to_host(x))
+    def oblivious(self, trees: ObliviousTrees) -> Evaluate:
+        return lambda x: as_scores(predict(trees, to_host(x)))

@@ -109,8 +109,8 @@ def _stages(timer: Timer, section: str, batch: EventBatch, host: EventBatch, bac
             lambda got: got.is_muon == whole["track_is_muon"],
         ),
         "trees": (
-            partial(model.evaluate, muons.features, trigger.backend),
-            lambda got: got[:, 0] == whole.muons["track_score"],
+            partial(trigger.score, muons.features),
+            lambda got: got == whole.muons["track_score"],
         ),
         "pairs": (
             partial(trigger.backend.pair, batch, muons, mass),

@@ -14,6 +14,7 @@ import uproot
 from ..backends import usable_cores
 from ..events import EventBatch
 from ..io.events import BATCH_EVENTS, iterate_events
+from ..io.sources import ZLIB_READER
 from ..io.writers import as_chunk
 from ..simulation.generator import simulate
 from ..trigger import Trigger
@@ -34,12 +35,12 @@ def write_zlib(batch: EventBatch, n_events: int, path: Path) -> None:
 
 
 def _uproot_reads(path: Path, names: list[str], library: str) -> int:
-    before, uproot.ZLIB.library = uproot.ZLIB.library, library
+    before, ZLIB_READER.library = ZLIB_READER.library, library
     try:
         with uproot.open(path, array_cache=None) as file:
             return sum(map(len, file["events"].iterate(filter_name=names, step_size=4 * BATCH_EVENTS)))
     finally:
-        uproot.ZLIB.library = before
+        ZLIB_READER.library = before
 
 
 def files(timer: Timer, scale: float, backend: str) -> Iterator[Row]:

@@ -15,7 +15,10 @@ from ..errors import InputError, blaming, suggestion
 
 RECORD_KEY = "gputrigger"  # where an output says what made it
 
-uproot.ZLIB.library = "deflate"  # the same bytes as Python's zlib, in less than half the time
+# libdeflate gives the same bytes as Python's zlib in half the time. uproot 5.7 documents ZLIB.library
+# as the switch, but reads through another object.
+ZLIB_READER = getattr(uproot.compression, "_decompress_ZLIB", uproot.ZLIB)
+ZLIB_READER.library = "deflate"
 
 Chunk = dict[str, Any]
 

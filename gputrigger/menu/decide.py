@@ -101,9 +101,15 @@ def _naming(line: str) -> Iterator[None]:
 def _eligible(line: Line, candidates: Candidates) -> Array:
     """The muons that pass the line's track and event cuts."""
     xp, cuts, count = candidates.xp, line.cuts, len(candidates.track)
-    muons = cuts["track"].holds(candidates.lookup("track"), count, xp) if "track" in cuts else xp.ones(count, bool)
+    muons = (
+        cuts["track"].holds(candidates.lookup("track"), count, xp)
+        if "track" in cuts
+        else xp.ones(count, bool)
+    )
     if "event" in cuts:
-        return muons & cuts["event"].holds(candidates.lookup("event"), candidates.n_events, xp).take(candidates.event)
+        return muons & cuts["event"].holds(candidates.lookup("event"), candidates.n_events, xp).take(
+            candidates.event
+        )
     return muons
 
 
@@ -126,7 +132,9 @@ def decide(lines: Mapping[str, Line], candidates: Candidates) -> dict[str, Decis
             chosen = xp.flatnonzero(passed & muons.take(first) & muons.take(second))
             fired, pairs = first.take(chosen), candidates.rows.take(chosen)
             muons = marked(xp, len(muons), fired, second.take(chosen))
-        decisions[name] = Decision(marked(xp, candidates.n_events, candidates.event.take(fired)), muons, pairs)
+        decisions[name] = Decision(
+            marked(xp, candidates.n_events, candidates.event.take(fired)), muons, pairs
+        )
     return decisions
 
 

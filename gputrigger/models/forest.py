@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..arrays import Array, to_host
+from ..arrays import Array, as_scores, to_host
 from ..errors import ModelError, optional
 
 
@@ -83,11 +83,11 @@ class Forest:
 
     def predict_on_cpu(self, x: Array, threads: int) -> np.ndarray:
         if not len(x):
-            return np.empty((0, self.n_outputs), self.treelite.output_type)
+            return as_scores(np.empty((0, self.n_outputs), self.treelite.output_type))
         scores = treelite_module().gtil.predict(
             self.treelite, self._rounded(to_host(x)), nthread=threads, pred_margin=True
         )
-        return scores.reshape(len(x), self.n_outputs)
+        return as_scores(scores.reshape(len(x), self.n_outputs))
 
     @cached_property
     def on_gpu(self) -> Any:
@@ -96,10 +96,10 @@ class Forest:
     def predict_on_gpu(self, x: Array) -> Array:
         forest, cupy = self.on_gpu, optional("cupy", "rapids", "ordinary trees on the GPU")
         if not len(x):
-            return cupy.empty((0, self.n_outputs), self.treelite.output_type)
+            return as_scores(cupy.empty((0, self.n_outputs), self.treelite.output_type))
         x = self._rounded(cupy.asarray(x if x.dtype.isnative else x.astype(self.input_type)))
         cupy.cuda.get_current_stream().synchronize()  # nvForest works on a stream of its own
-        return cupy.asarray(forest.predict(x)).reshape(len(x), self.n_outputs)
+        return as_scores(cupy.asarray(forest.predict(x)).reshape(len(x), self.n_outputs))
 
 
 def load_nvforest(treelite: Any, device: str) -> Any:

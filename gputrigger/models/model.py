@@ -2,14 +2,15 @@
 
 import hashlib
 import json
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
 from ..arrays import Array, namespace, on_device, to_host
-from ..backends import Backend, choose_backend
+from ..backends import choose_backend
+from ..backends.base import Evaluate
 from ..errors import InputError, ModelError, suggestion
 from ..features import FEATURE_SETS, check_feature_set, match_features
 from .calibration import Calibration
@@ -65,18 +66,34 @@ class Model:
         `x` is a (rows, features) array of any layout and numeric type, or a data frame or dictionary of
         columns, which are matched by name where the model has names. A CuPy array gives a CuPy array.
         """
-        x = self._matrix(x)
-        scores = self.evaluate(x, choose_backend(backend, threads))
-        scores = namespace(x).asarray(scores) if on_device(x) else to_host(scores)
-        return scores[:, 0] if self.n_outputs == 1 else scores
+        if type(x) is not np.ndarray or x.shape[1:] != self._row or x.dtype.kind != "f":
+            x = self._matrix(x)
+        scores = self.evaluator(backend, threads)(x)
+        if type(scores) is type(x):
+            return scores
+        return namespace(x).asarray(scores) if on_device(x) else to_host(scores)
 
-    def evaluate(self, x: Array, backend: Backend) -> Array:
-        """(rows, outputs) on the back end's device, from a matrix of the right shape."""
-        return (
-            backend.forest(self.trees, x)
-            if isinstance(self.trees, Forest)
-            else backend.oblivious(self.trees, x)
-        )
+    def evaluator(self, backend: str, threads: int | None = None) -> Evaluate:
+        """`predict` for a matrix of the right shape, with the scores left on the back end's device."""
+        if (evaluate := self._evaluators.get((backend, threads))) is None:
+            chosen = choose_backend(backend, threads)
+            evaluate = (
+                chosen.forest(self.trees) if isinstance(self.trees, Forest) else chosen.oblivious(self.trees)
+            )
+            self._evaluators[backend, threads] = evaluate
+        return evaluate
+
+    @cached_property
+    def _evaluators(self) -> dict[tuple[str, int | None], Evaluate]:
+        return {}
+
+    @cached_property
+    def _row(self) -> tuple[int]:
+        return (self.n_features,)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the compiled tables."""
+        return type(self), tuple(getattr(self, member.name) for member in fields(self))
 
     def _matrix(self, x: Any) -> Array:
         if isinstance(x, dict) or hasattr(x, "columns"):

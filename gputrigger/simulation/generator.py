@@ -52,7 +52,9 @@ def _chunk(
     number: int, conditions: Conditions, sample: str, seed: int, muon_share: float, detector: Detector
 ) -> EventBatch:
     rng = np.random.default_rng([seed, SAMPLES.index(sample), number])
-    activity, noisiness = (rng.weibull(k, CHUNK) / math.gamma(1 + 1 / k) for k in (ACTIVITY_SHAPE, NOISE_SHAPE))
+    activity, noisiness = (
+        rng.weibull(k, CHUNK) / math.gamma(1 + 1 / k) for k in (ACTIVITY_SHAPE, NOISE_SHAPE)
+    )
     made = particles.minimum_bias(rng, activity, conditions.tracks, conditions.collisions, muon_share)
     if sample == "jpsi":
         made = particles.Particles(*map(np.hstack, zip(made, particles.jpsi_muons(rng, CHUNK), strict=True)))

@@ -12,11 +12,11 @@ from numba.extending import intrinsic
 
 from ..layout import Array
 from .lanes import FLOATS, INTEGERS, broadcast, call, constant, vector_at
+from .leaf_index import BYTES, I64, rows_above
 
 BLOCK = 256  # rows that share one pass over the trees
 MAX_DEPTH = 8  # a leaf index must fit a byte
-BYTES, WORDS = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(16), 32)
-I64 = ir.IntType(64)
+WORDS = ir.VectorType(ir.IntType(16), 32)
 
 _PERMUTE_ONE = {FLOATS: "llvm.x86.avx512.permvar.sf.512", WORDS: "llvm.x86.avx512.permvar.hi.512"}
 _PERMUTE_TWO = {FLOATS: "llvm.x86.avx512.vpermi2var.ps.512", WORDS: "llvm.x86.avx512.vpermi2var.hi.512"}
@@ -111,17 +111,15 @@ def bin_64_rows(
     return types.void(values, index, nodes, index, index, nan, bins, index), emit
 
 
-def _leaf_index(builder: ir.IRBuilder, splits: ir.Value, depth: int, bins: ir.Value) -> list[ir.Value]:
-    indices = [constant(BYTES, 0)] * (BLOCK // 64)
+def _leaf_index(
+    builder: ir.IRBuilder, splits: ir.Value, depth: int, bins: ir.Value, rows: int
+) -> list[ir.Value]:
+    indices = [constant(BYTES, 0)] * (rows // 64)
     for level in range(depth):
-        offset, four_thresholds = (builder.load(builder.gep(splits, [I64(2 * level + i)])) for i in range(2))
-        column = builder.gep(bins, [builder.zext(offset, I64)])
-        threshold = builder.bitcast(broadcast(builder, four_thresholds), BYTES)
-        for i, index in enumerate(indices):
-            above = builder.icmp_unsigned(
-                ">", builder.load(vector_at(builder, BYTES, column, 64 * i), align=1), threshold
+        for i, above in enumerate(rows_above(builder, splits, I64(level), bins, rows)):
+            indices[i] = builder.select(
+                above, builder.add(indices[i], constant(BYTES, 1 << level)), indices[i]
             )
-            indices[i] = builder.select(above, builder.add(index, constant(BYTES, 1 << level)), index)
     return indices
 
 
@@ -138,37 +136,54 @@ def _leaves(builder: ir.IRBuilder, planes: ir.Value, depth: int, index: ir.Value
     return leaves
 
 
+def _add_trees(
+    builder: ir.IRBuilder, rows: int, depth: Any, count: Any, splits: Any, planes: Any, bins: Any, sums: Any
+) -> None:
+    totals = [cgutils.alloca_once(builder, FLOATS) for _ in range(rows // 16)]
+    blocks = [vector_at(builder, ir.VectorType(FLOATS.element, 64), sums, row) for row in range(0, rows, 64)]
+    for i, total in enumerate(totals):
+        held = builder.load(blocks[i // 4], align=4)
+        builder.store(_shuffle(builder, held, held, _SUM_ORDER[16 * (i % 4) :][:16]), total)
+
+    def loop(depth: int) -> None:
+        with cgutils.for_range(builder, count) as tree:
+            own_splits = builder.gep(splits, [builder.mul(tree.index, I64(2 * depth))])
+            own_planes = builder.gep(planes, [builder.mul(tree.index, I64(2 * plane_words(depth)))])
+            for i, index in enumerate(_leaf_index(builder, own_splits, depth, bins, rows)):
+                for total, leaves in zip(
+                    totals[4 * i :], _leaves(builder, own_planes, depth, index), strict=False
+                ):
+                    builder.store(builder.fadd(builder.load(total), leaves), total)
+
+    _each_case(builder, depth, range(MAX_DEPTH + 1), loop)
+    for i, block in enumerate(blocks):
+        held = _join(builder, [builder.load(total) for total in totals[4 * i : 4 * i + 4]])
+        builder.store(_shuffle(builder, held, held, np.argsort(_SUM_ORDER)), block, align=4)
+
+
 @intrinsic
 def add_trees(
-    _: Any, depth: Any, count: Any, splits: Any, split: Any, planes: Any, plane: Any, bins: Any, sums: Any
+    _: Any,
+    rows: Any,
+    depth: Any,
+    count: Any,
+    splits: Any,
+    split: Any,
+    planes: Any,
+    plane: Any,
+    bins: Any,
+    sums: Any,
 ) -> Any:
-    """Add `count` trees of one depth, from splits[split] and planes[plane] on, to sums[:BLOCK]."""
+    """Add `count` trees of one depth, from splits[split] and planes[plane] on, to at least sums[:rows]."""
 
     def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> None:
-        depth, count, splits, split, planes, plane, bins, sums = args
-        splits, planes = builder.gep(splits, [split]), builder.gep(planes, [plane])
-        totals = [cgutils.alloca_once(builder, FLOATS) for _ in range(BLOCK // 16)]
-        blocks = [
-            vector_at(builder, ir.VectorType(FLOATS.element, 64), sums, row) for row in range(0, BLOCK, 64)
-        ]
-        for i, total in enumerate(totals):
-            held = builder.load(blocks[i // 4], align=4)
-            builder.store(_shuffle(builder, held, held, _SUM_ORDER[16 * (i % 4) :][:16]), total)
-
-        def loop(depth: int) -> None:
-            with cgutils.for_range(builder, count) as tree:
-                own_splits = builder.gep(splits, [builder.mul(tree.index, I64(2 * depth))])
-                own_planes = builder.gep(planes, [builder.mul(tree.index, I64(2 * plane_words(depth)))])
-                for i, index in enumerate(_leaf_index(builder, own_splits, depth, bins)):
-                    for total, leaves in zip(
-                        totals[4 * i :], _leaves(builder, own_planes, depth, index), strict=False
-                    ):
-                        builder.store(builder.fadd(builder.load(total), leaves), total)
-
-        _each_case(builder, depth, range(MAX_DEPTH + 1), loop)
-        for i, block in enumerate(blocks):
-            held = _join(builder, [builder.load(total) for total in totals[4 * i : 4 * i + 4]])
-            builder.store(_shuffle(builder, held, held, np.argsort(_SUM_ORDER)), block, align=4)
+        rows, depth, count, splits, split, planes, plane, bins, sums = args
+        trees = depth, count, builder.gep(splits, [split]), builder.gep(planes, [plane])
+        with builder.if_else(builder.icmp_signed(">", rows, I64(BLOCK - 64))) as (whole, part):
+            with whole:
+                _add_trees(builder, BLOCK, *trees, bins, sums)
+            with part, cgutils.for_range_slice(builder, I64(0), rows, I64(64)) as (row, _):
+                _add_trees(builder, 64, *trees, builder.gep(bins, [row]), builder.gep(sums, [row]))
 
     index = types.intp
-    return types.void(index, index, splits, index, planes, index, bins, sums), emit
+    return types.void(index, index, index, splits, index, planes, index, bins, sums), emit

@@ -26,8 +26,9 @@ from ..layout import (
 )
 from ..physics.flags import is_muon, is_muon_loose, needs_m2
 from ..physics.muon import describe_muon
+from ..physics.generic import pick
 from ..physics.windows import at_pivot, inside, match_distance, residual, window
-from .lanes import LANES, bits, load, pointers, splat, store, where
+from .lanes import LANES, bits, load, pointers, splat, store
 from .workspace import scratch
 
 # Rows of a group of 16 tracks; the matched hits take one row per station. Indices are exact in float32.
@@ -113,9 +114,9 @@ def _search(
         off_x, off_y = residual(hits.x[hit], hits.z[hit], x, tx), residual(hits.y[hit], hits.z[hit], y, ty)
         window_x, window_y = load(work.windows, at), load(work.windows, at + LANES)
         near = inside(off_x, off_y, window_x, window_y, hits.dx[hit], hits.dy[hit])
-        distance = where(near, match_distance(off_x, off_y), FAR)
-        best = where(least > distance, float32(index), best)
-        least = where(distance < least, distance, least)
+        distance = pick(near, match_distance(off_x, off_y), FAR)
+        best = pick(least > distance, float32(index), best)
+        least = pick(distance < least, distance, least)
     store(groups, (group * ROWS + MATCHED + station) * LANES, best)
 
 

@@ -13,6 +13,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from ..physics.generic import pick
+
 LANES = 16
 FLOATS = ir.VectorType(ir.FloatType(), LANES)
 INTEGERS = ir.VectorType(ir.IntType(32), LANES)
@@ -102,12 +104,14 @@ _FUSE = ["contract"]
 _binary(operator.add, floats, floats, lambda builder, a, b: builder.fadd(a, b, flags=_FUSE))
 _binary(operator.sub, floats, floats, lambda builder, a, b: builder.fsub(a, b, flags=_FUSE))
 _binary(operator.mul, floats, floats, lambda builder, a, b: builder.fmul(a, b, flags=_FUSE))
+_binary(operator.truediv, floats, floats, lambda builder, a, b: builder.fdiv(a, b))
 _binary(operator.lt, floats, mask, lambda builder, a, b: builder.fcmp_ordered("<", a, b))
 _binary(operator.gt, floats, mask, lambda builder, a, b: builder.fcmp_ordered(">", a, b))
 _binary(operator.ge, floats, mask, lambda builder, a, b: builder.fcmp_ordered(">=", a, b))
 _binary(operator.and_, mask, mask, lambda builder, a, b: builder.and_(a, b))
 _binary(operator.or_, mask, mask, lambda builder, a, b: builder.or_(a, b))
 _unary(abs, lambda builder, a: call(builder, "llvm.fabs.v16f32", FLOATS, a))
+_unary(math.sqrt, lambda builder, a: call(builder, "llvm.sqrt.v16f32", FLOATS, a))
 _unary(math.exp2, _exp2)
 
 
@@ -118,11 +122,16 @@ def splat(_: Any, value: Any) -> Any:
 
 
 @intrinsic
-def where(_: Any, condition: Any, a: Any, b: Any) -> Any:
+def _blend(_: Any, condition: Any, a: Any, b: Any) -> Any:
     def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> ir.Value:
         return builder.select(*(broadcast(builder, x) for x in args))
 
     return floats(condition, a, b), emit
+
+
+@overload(pick, jit_options={"forceinline": True})
+def _pick_lanes(condition, a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
+    return (lambda condition, a, b: _blend(condition, a, b)) if condition == mask else None
 
 
 @intrinsic
@@ -147,8 +156,15 @@ def load(_: Any, pointer: Any, index: Any) -> Any:
 
 @intrinsic
 def store(_: Any, pointer: Any, index: Any, value: Any) -> Any:
+    """Into float32, or converted into signed integers."""
+
     def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> None:
-        builder.store(args[2], vector_at(builder, FLOATS, *args[:2]), align=4)
+        stored = args[2]
+        if isinstance(pointer.dtype, types.Integer):
+            stored = builder.trunc(
+                builder.fptosi(stored, INTEGERS), ir.VectorType(ir.IntType(pointer.dtype.bitwidth), LANES)
+            )
+        builder.store(stored, vector_at(builder, stored.type, *args[:2]), align=1)
 
     return types.void(pointer, types.intp, value), emit
 

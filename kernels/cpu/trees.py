@@ -3,8 +3,11 @@
 The AVX-512 path and the portable one add the same leaves in the same order, so they give the same bits.
 """
 
-from typing import NamedTuple
+import threading
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 from numpy import float32, uint8, uint16, uint64
 
@@ -13,8 +16,9 @@ from ..jit import cpu_helper, cpu_kernel
 from ..layout import Array
 from . import avx512
 from .avx512 import BLOCK, add_trees, bin_64_rows
-from .lanes import pointers
-from .workspace import aligned, scratch
+from .lanes import LANES, load, pointers, store
+from .leaf_index import index_64_rows
+from .workspace import aligned
 
 WIDE = avx512.available()
 PERMUTED_DEPTHS = avx512.MAX_DEPTH + 1 if WIDE else 0
@@ -33,6 +37,8 @@ class Trees(NamedTuple):
     bias: Array
     n_outputs: int
     n_depths: int
+    pitch: int  # floats per row of the totals
+    permute_from: int  # the fewest rows that repay the permutes
 
 
 class Tables(NamedTuple):
@@ -45,7 +51,15 @@ class Work(NamedTuple):
     nodes: Array
     bins: Array  # by column and row
     index: Array
-    sums: Array
+    sums: Array  # of one output
+    totals: Array  # by row and output
+
+
+def _permute_from(counts: Array, n_outputs: int) -> int:
+    """Permutes cost the same for 1 to 64 rows but start over for each output; a portable row takes 16 at once."""
+    cycles = np.average([8] * 7 + [11, 22], weights=counts[: avx512.MAX_DEPTH + 1] + 1e-9) * n_outputs
+    rows = (cycles - 8) / (2 * -(-n_outputs // LANES))
+    return BLOCK + 1 if rows > 64 else max(int(rows), 2)
 
 
 def prepare(ensemble: Ensemble) -> Tables:
@@ -68,11 +82,13 @@ def prepare(ensemble: Ensemble) -> Tables:
         first_leaf=np.cumsum([0, *(part.size for part in leaves)]),
         first_plane=first_plane,
         splits=splits.ravel(),
-        leaves=np.concatenate(leaves).ravel(),
+        leaves=np.pad(np.concatenate(leaves).ravel(), (0, LANES)),
         planes=all_planes,
         bias=ensemble.bias.astype(float32),
         n_outputs=n_outputs,
         n_depths=len(counts),
+        pitch=1 if n_outputs == 1 else -(-n_outputs // LANES) * LANES,
+        permute_from=_permute_from(counts, n_outputs),
     )
     return Tables(columns, trees)
 
@@ -96,7 +112,7 @@ def _bin(x: Array, first: int, rows: int, columns: Columns, work: Work) -> None:
         feature = uint64(columns.feature[column])
         for row in range(rows):
             work.values[row] = x[uint64(first + row), feature]
-        if WIDE:
+        if WIDE and rows > 1:
             start, levels, nan = columns.start[column], columns.levels[column], columns.nan[column]
             for row in range(0, rows, 64):
                 bin_64_rows(
@@ -107,29 +123,37 @@ def _bin(x: Array, first: int, rows: int, columns: Columns, work: Work) -> None:
 
 
 @cpu_helper
-def _add_portable(trees: Trees, depth: int, rows: int, work: Work, out: Array, first: int) -> None:
-    split, leaf, n_outputs = trees.first_split[depth], trees.first_leaf[depth], trees.n_outputs
+def _add_portable(trees: Trees, depth: int, rows: int, work: Work) -> None:
+    split, leaf, n_outputs, totals = (
+        trees.first_split[depth],
+        trees.first_leaf[depth],
+        trees.n_outputs,
+        work.totals,
+    )
     for _ in range(trees.first_tree[depth], trees.first_tree[depth + 1]):
-        for row in range(rows):
-            work.index[row] = 0
-        for level in range(depth):
-            column, threshold, bit = trees.splits[split], uint8(trees.splits[split + 1]), uint16(1 << level)
-            for row in range(rows):
-                work.index[row] |= bit if work.bins[column + row] > threshold else uint16(0)
-            split += 2
+        if rows == 1:
+            index, at = 0, split + 2 * depth
+            while at > split:
+                at -= 2
+                index = 2 * index + (work.bins[trees.splits[at]] > uint8(trees.splits[at + 1]))
+            work.index[0] = index
+        for row in range(0, rows if rows > 1 else 0, 64):
+            index_64_rows(trees.splits, split, depth, work.bins, work.index, row)
         if n_outputs == 1:
             for row in range(rows):
-                out[uint64(first + row)] += trees.leaves[leaf + work.index[row]]
-        else:
+                totals[row] += trees.leaves[leaf + work.index[row]]
+        # Lanes past the last output take in the next leaves, and are never read.
+        for k in range(0, n_outputs if n_outputs > 1 else 0, LANES):
             for row in range(rows):
-                source, target = leaf + work.index[row] * n_outputs, (first + row) * n_outputs
-                for k in range(n_outputs):
-                    out[uint64(target + k)] += trees.leaves[source + k]
-        leaf += n_outputs << depth
+                at = row * trees.pitch + k
+                store(
+                    totals, at, load(totals, at) + load(trees.leaves, leaf + work.index[row] * n_outputs + k)
+                )
+        split, leaf = split + 2 * depth, leaf + (n_outputs << depth)
 
 
 @cpu_helper
-def _add_permuted(trees: Trees, rows: int, work: Work, out: Array, first: int) -> None:
+def _add_permuted(trees: Trees, rows: int, work: Work) -> None:
     for k in range(trees.n_outputs):
         for row in range(BLOCK):
             work.sums[row] = 0
@@ -138,37 +162,51 @@ def _add_permuted(trees: Trees, rows: int, work: Work, out: Array, first: int) -
             if count:
                 words = (trees.first_plane[depth + 1] - trees.first_plane[depth]) // trees.n_outputs
                 split, plane = trees.first_split[depth], trees.first_plane[depth] + k * words
-                add_trees(depth, count, trees.splits, split, trees.planes, plane, work.bins, work.sums)
+                add_trees(rows, depth, count, trees.splits, split, trees.planes, plane, work.bins, work.sums)
         for row in range(rows):
-            out[uint64((first + row) * trees.n_outputs + k)] = work.sums[row]
+            work.totals[row * trees.pitch + k] = work.sums[row]
 
 
 @cpu_kernel
 def _predict(x: Array, start: int, stop: int, tables: Tables, all_work: Work, out: Array) -> None:
     columns, trees, work = pointers(tables.columns), pointers(tables.trees), pointers(all_work)
-    n_outputs = trees.n_outputs
     for first in range(start, stop, BLOCK):
         rows, done = min(BLOCK, stop - first), 0
         _bin(x, first, rows, columns, work)
-        out[first * n_outputs : (first + rows) * n_outputs] = 0
-        # The permutes cost a whole block per output, which a few rows of many outputs do not repay.
-        if WIDE and (n_outputs == 1 or rows * (3 + n_outputs // 8) > 24 * n_outputs):
-            _add_permuted(trees, rows, work, out, first)
+        for at in range(rows * trees.pitch):
+            work.totals[at] = 0
+        if WIDE and rows >= trees.permute_from:
+            _add_permuted(trees, rows, work)
             done = PERMUTED_DEPTHS
         for depth in range(done, trees.n_depths):
-            _add_portable(trees, depth, rows, work, out, first)
-        for k in range(n_outputs):
-            for row in range(first, first + rows):
-                out[uint64(row * n_outputs + k)] += trees.bias[k]
+            _add_portable(trees, depth, rows, work)
+        for k in range(trees.n_outputs):
+            for row in range(rows):
+                out[uint64((first + row) * trees.n_outputs + k)] = (
+                    work.totals[row * trees.pitch + k] + trees.bias[k]
+                )
 
 
-def predict(tables: Tables, x: Array, out: Array, start: int, stop: int) -> None:
-    """Fill out[start:stop], float32 (rows, outputs), from those rows of the float matrix `x`."""
-    work = Work(
-        values=scratch("values", BLOCK, float32),
-        nodes=scratch("nodes", BLOCK, np.int32),
-        bins=scratch("bins", BLOCK * int(tables.columns.count), uint8),
-        index=scratch("index", BLOCK, uint16),
-        sums=scratch("sums", BLOCK, float32),
-    )
-    _predict(x, start, stop, tables, work, out.reshape(-1))
+class Predictor:
+    """One ensemble's tables, and a call that costs about a microsecond besides the work."""
+
+    def __init__(self, tables: Tables) -> None:
+        self.tables, self._local = tables, threading.local()
+        self._entries: dict[tuple[Any, bool], Callable[..., None]] = {}
+
+    def _work(self) -> Work:
+        bins = aligned(BLOCK * int(self.tables.columns.count), uint8)
+        values, nodes, index, sums = (aligned(BLOCK, kind) for kind in (float32, np.int32, uint16, float32))
+        self._local.work = Work(
+            values, nodes, bins, index, sums, aligned(BLOCK * self.tables.trees.pitch, float32)
+        )
+        return self._local.work
+
+    def __call__(self, x: Array, out: Array, start: int, stop: int) -> None:
+        """Fill rows start to stop of the flat float32 (rows, outputs) `out`, from an aligned float matrix."""
+        arguments = x, start, stop, self.tables, getattr(self._local, "work", None) or self._work(), out
+        key = x.dtype, x.flags.f_contiguous
+        if key not in self._entries:  # numba's own dispatch would type every table on every call
+            matrix = numba.types.Array(numba.from_dtype(x.dtype), 2, "F" if key[1] else "A", readonly=True)
+            self._entries[key] = _predict.compile((matrix, *map(numba.typeof, arguments[1:])))  # type: ignore[attr-defined]
+        self._entries[key](*arguments)

@@ -1,19 +1,21 @@
-"""Mass, transverse momentum and distance of closest approach of two muons."""
+"""Mass, transverse momentum and distance of closest approach of two muons, or of one muon and a vector of others."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 from numpy import float32
 
 from ..jit import formula
-from ..layout import Array, Integer, Origins, Pairs, Real
+from ..layout import Array, Flag, Integer, Origins, Real
 from .angles import sine_cosine
+from .generic import pick
 
 Vector = tuple[Real, Real, Real]
 
 # Below this squared sine of their angle, float32 cannot tell two lines from parallel ones.
 PARALLEL = float32(1e-12)
-RAY_WORDS = 12
+RAY_ROWS = 11
 
 
 class Ray(NamedTuple):
@@ -26,26 +28,49 @@ class Ray(NamedTuple):
     track: Real  # the index within the event, exact in float32
 
 
+class Pair(NamedTuple):
+    swapped: Flag  # whether the second muon has the higher pt, and so comes first
+    track1: Real
+    track2: Real
+    charge: Real
+    mass: Real
+    doca: Real
+    pt: Real
+
+
 @formula
 def store_ray(
-    origins: Origins, event: Integer, track: Integer, mass: Real, rays: Array, muon: Integer
+    origins: Origins, event: Integer, track: Integer, mass: Real, rays: Array, stride: Integer, muon: Integer
 ) -> None:
-    """Gather what a muon's pairs need into `RAY_WORDS` neighbouring floats."""
-    p, pt, phi = origins.p[track], origins.pt[track], origins.phi[track]
-    sine, (sin_phi, cos_phi) = min(pt / p, float32(1)), sine_cosine(phi)
-    at = RAY_WORDS * muon
-    rays[at], rays[at + 1], rays[at + 2] = origins.x0[track], origins.y0[track], origins.z0[track]
-    rays[at + 3], rays[at + 4] = sine * cos_phi, sine * sin_phi
-    rays[at + 5] = math.sqrt((float32(1) - sine) * (float32(1) + sine))
-    rays[at + 6], rays[at + 7], rays[at + 8] = p, pt, math.sqrt(p * p + mass * mass)
-    rays[at + 9], rays[at + 10] = float32(origins.charge[track]), float32(track - origins.offsets[event])
+    """Gather what a muon's pairs need into a table of `RAY_ROWS` rows."""
+    p, pt = origins.p[track], origins.pt[track]
+    sine, (sin_phi, cos_phi) = min(pt / p, float32(1)), sine_cosine(origins.phi[track])
+    point = origins.x0[track], origins.y0[track], origins.z0[track]
+    direction = sine * cos_phi, sine * sin_phi, math.sqrt((float32(1) - sine) * (float32(1) + sine))
+    rest = (
+        p,
+        pt,
+        math.sqrt(p * p + mass * mass),
+        float32(origins.charge[track]),
+        float32(track - origins.offsets[event]),
+    )
+    values = point + direction + rest
+    for row in range(RAY_ROWS):
+        rays[row * stride + muon] = values[row]
 
 
 @formula
-def load_ray(rays: Array, muon: Integer) -> Ray:
-    at = RAY_WORDS * muon
-    point, direction = (rays[at], rays[at + 1], rays[at + 2]), (rays[at + 3], rays[at + 4], rays[at + 5])
-    return Ray(point, direction, rays[at + 6], rays[at + 7], rays[at + 8], rays[at + 9], rays[at + 10])
+def load_ray(get: Callable[[Array, Integer], Real], rays: Array, stride: Integer, at: Integer) -> Ray:
+    """`get` is `element`, or a function that loads a vector."""
+    return Ray(
+        (get(rays, at), get(rays, at + stride), get(rays, at + 2 * stride)),
+        (get(rays, at + 3 * stride), get(rays, at + 4 * stride), get(rays, at + 5 * stride)),
+        get(rays, at + 6 * stride),
+        get(rays, at + 7 * stride),
+        get(rays, at + 8 * stride),
+        get(rays, at + 9 * stride),
+        get(rays, at + 10 * stride),
+    )
 
 
 @formula
@@ -75,11 +100,8 @@ def pair_mass(a: Ray, b: Ray, mass: Real) -> Real:
 def pair_doca(a: Ray, b: Ray) -> Real:
     gap = _minus(b.point, a.point)
     normal = _cross(a.direction, _minus(b.direction, a.direction))
-    sine2 = _dot(normal, normal)
-    if sine2 < PARALLEL:
-        across = _cross(gap, a.direction)
-        return math.sqrt(_dot(across, across))
-    return abs(_dot(gap, normal)) / math.sqrt(sine2)
+    sine2, across, along = _dot(normal, normal), _cross(gap, a.direction), _dot(gap, normal)
+    return math.sqrt(pick(sine2 < PARALLEL, _dot(across, across), along * along / sine2))
 
 
 @formula
@@ -90,11 +112,10 @@ def pair_pt(a: Ray, b: Ray) -> Real:
 
 
 @formula
-def describe_pair(rays: Array, i: Integer, j: Integer, mass: Real, out: Pairs, row: Integer) -> None:
-    """Fill one row of `out` from muons i < j."""
-    a, b = load_ray(rays, i), load_ray(rays, j)
-    swap = b.pt > a.pt
-    out.muon1[row], out.muon2[row] = j if swap else i, i if swap else j
-    out.track1[row], out.track2[row] = b.track if swap else a.track, a.track if swap else b.track
-    out.charge[row] = a.charge + b.charge
-    out.mass[row], out.doca[row], out.pt[row] = pair_mass(a, b, mass), pair_doca(a, b), pair_pt(a, b)
+def describe_pair(a: Ray, b: Ray, mass: Real) -> Pair:
+    """`a` comes before `b` in the input."""
+    swapped = b.pt > a.pt
+    track1, track2 = pick(swapped, b.track, a.track), pick(swapped, a.track, b.track)
+    return Pair(
+        swapped, track1, track2, a.charge + b.charge, pair_mass(a, b, mass), pair_doca(a, b), pair_pt(a, b)
+    )
