@@ -1,7 +1,8 @@
 """A batch of events as flat arrays with offsets."""
 
 import copy
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -165,18 +166,16 @@ class EventBatch:
             copies[name][:] = array
         return self.moved(copies)
 
-    def pieces(self, elements: int) -> Iterator[Self]:
+    def pieces(self, elements: int) -> list[Self]:
         """Equal parts of at most about `elements` tracks, hits and events together; at least one part."""
         total = len(self["track_p"]) + len(self["hit_x"]) + len(self)
         count = -(-total // elements)
         if count <= 1:
-            yield self
-            return
+            return [self]
         xp = namespace(self.track_offsets)
         reached = self.track_offsets + self.hit_offsets + xp.arange(len(self) + 1)
         edges = np.unique(to_host(xp.searchsorted(reached, xp.arange(count + 1) * total // count)))
-        for start, stop in zip(edges[:-1], edges[1:], strict=True):
-            yield self[start:stop]
+        return [self[start:stop] for start, stop in pairwise(edges)]
 
     def check(self, names: Iterable[str]) -> None:
         """Raise `InputError` about the first event with a wrong value in any of these columns."""

@@ -1,12 +1,12 @@
 """What a trigger returns for a batch."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
 
-from .arrays import Array, join_offsets, namespace, to_host
+from .arrays import Array, namespace, to_host
 
 
 def _filler(name: str, dtype: np.dtype[Any]) -> float:
@@ -60,41 +60,52 @@ class Result(Mapping[str, Array]):
 
         return nest(self, self.offsets)
 
+    def _arrays(self) -> dict[tuple[str, str], Array]:
+        groups = {"offsets": self.offsets, "columns": self.columns, "muons": self.muons, "index": {"": self.muon_tracks}}
+        return {(group, name): array for group, arrays in groups.items() for name, array in arrays.items()}
+
+    def _with(self, arrays: Mapping[tuple[str, str], Array]) -> Self:
+        offsets, columns, muons = (
+            {name: array for (own, name), array in arrays.items() if own == group} for group in ("offsets", "columns", "muons")
+        )
+        return replace(self, offsets=offsets, columns=columns, muons=muons, muon_tracks=arrays["index", ""])
+
     def moved(self, copy: Callable[[dict[Any, Array]], Mapping[Any, Array]]) -> Self:
         """The result in the arrays that `copy` makes of a dictionary of them all."""
-        groups = {
-            "offsets": self.offsets,
-            "columns": self.columns,
-            "muons": self.muons,
-            "": {"": self.muon_tracks},
-        }
-        copies = copy(
-            {(group, name): array for group, arrays in groups.items() for name, array in arrays.items()}
-        )
-        offsets, columns, muons, last = (
-            {name: copies[group, name] for name in groups[group]} for group in groups
-        )
-        return replace(self, offsets=offsets, columns=columns, muons=muons, muon_tracks=last[""])
+        return self._with(copy(self._arrays()))
 
     def to_host(self) -> Self:
         return self.moved(lambda arrays: {key: to_host(array) for key, array in arrays.items()})
 
 
-def concatenate(parts: Sequence[Result], mapper: Callable[..., Iterator[Array]] = map) -> Result:
-    """Join the results of consecutive batches; a thread pool's `map` joins several columns at once."""
-    if len(parts) == 1:
-        return parts[0]
-    first, xp = parts[0], namespace(parts[0].muon_tracks)
-    lists = [[part.columns[name] for part in parts] for name in first.columns]
-    lists += [[part.muons[name] for part in parts] for name in first.muons]
-    joined = mapper(xp.concatenate, lists)
-    starts = np.cumsum([0, *(len(part["track_is_muon"]) for part in parts)])
-    return Result(
-        muon_tracks=xp.concatenate(
-            [part.muon_tracks + start for part, start in zip(parts, starts, strict=False)]
-        ),
-        offsets={level: join_offsets([part.offsets[level] for part in parts]) for level in first.offsets},
-        columns={name: next(joined) for name in first.columns},
-        muons={name: next(joined) for name in first.muons},
-        left_out=first.left_out,
-    )
+class _Growing:
+    """An array that parts are appended to. Room that stays untouched costs no memory on the host."""
+
+    def __init__(self, like: Array) -> None:
+        self.array, self.size = like[:0], 0
+
+    def append(self, values: Array, parts_left: int) -> None:
+        stop = self.size + len(values)
+        if stop > len(self.array):
+            # A tenth more than the parts so far suggest, and at least a quarter more than before.
+            room = max(stop + len(values) * parts_left * 11 // 10, len(self.array) * 5 // 4)
+            self.array, before = namespace(values).empty(room, values.dtype), self.array
+            self.array[: self.size] = before[: self.size]
+        self.array[self.size : stop], self.size = values, stop
+
+
+def concatenate(parts: Iterable[Result], count: int) -> Result:
+    """Join the results of `count` consecutive batches. Each is dropped once copied, so the next reuses its memory."""
+    joined: dict[tuple[str, str], _Growing] = {}
+    starts: dict[str, Any] = {}
+    for i, part in enumerate(parts):
+        if count == 1:
+            return part
+        arrays = part._arrays()
+        arrays["index", ""] = part.muon_tracks + np.int64(joined["columns", "track_is_muon"].size if i else 0)
+        for level, offsets in part.offsets.items():
+            arrays["offsets", level] = offsets[1:] + starts[level] if i else offsets
+            starts[level] = offsets[-1] + starts.get(level, 0)
+        for key, values in arrays.items():
+            joined.setdefault(key, _Growing(values)).append(values, count - 1 - i)
+    return part._with({key: growing.array[: growing.size] for key, growing in joined.items()})

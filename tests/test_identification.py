@@ -127,7 +127,7 @@ def test_bits_do_not_depend_on_batches_or_threads(compiled):
     assert_same(whole, threaded.run(batch))
     edges = [0, 1, 1, 8, 500, 1200]
     assert_same(
-        whole, concatenate([threaded.run(batch[a:b]) for a, b in zip(edges, edges[1:], strict=False)])
+        whole, concatenate([threaded.run(batch[a:b]) for a, b in zip(edges, edges[1:], strict=False)], 5)
     )
 
 

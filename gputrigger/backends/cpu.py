@@ -63,7 +63,7 @@ class CpuBackend(CompiledBackend):
         total = len(batch["track_p"]) + len(batch["hit_x"]) + len(batch)
         count = self.threads * max(-(-total // (self.threads * LARGEST_PIECE)), 1)
         pieces = batch.to_host().pieces(max(-(-total // count), SMALLEST_PIECE))
-        return concatenate(list(self._map(work, pieces)), self._map)
+        return concatenate(self._map(work, pieces), len(pieces))
 
     def evaluator(self, ensemble: Ensemble) -> Evaluate:
         predict, n_outputs = trees.Predictor(trees.prepare(ensemble)), len(ensemble.bias)

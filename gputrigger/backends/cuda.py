@@ -23,7 +23,7 @@ HOST_PIECE, DEVICE_PIECE = 24_000_000, 1_000_000_000
 BYTES_PER_ELEMENT = 128
 
 
-def _uploaded(pieces: Iterator[EventBatch]) -> Iterator[EventBatch]:
+def _uploaded(pieces: list[EventBatch]) -> Iterator[EventBatch]:
     started = ((piece, runtime.start_upload(piece.arrays)) for piece in pieces)
     for current, _ in pairwise(chain(started, [None])):
         assert current is not None
@@ -47,9 +47,10 @@ class CudaBackend(CompiledBackend):
     def run(self, work: Callable[[EventBatch], Result], batch: EventBatch) -> Result:
         fitting = max(runtime.free_bytes() // BYTES_PER_ELEMENT, 1)
         if batch.on_device:
-            return concatenate([work(piece) for piece in batch.pieces(min(DEVICE_PIECE, fitting))])
-        parts = [work(piece) for piece in _uploaded(batch.pieces(min(HOST_PIECE, fitting)))]
-        return concatenate(parts).moved(runtime.download)
+            pieces = batch.pieces(min(DEVICE_PIECE, fitting))
+            return concatenate(map(work, pieces), len(pieces))
+        pieces = batch.pieces(min(HOST_PIECE, fitting))
+        return concatenate(map(work, _uploaded(pieces)), len(pieces)).moved(runtime.download)
 
     def evaluator(self, ensemble: Ensemble) -> Evaluate:
         tables = runtime.to_device(trees.prepare(ensemble))

@@ -16,6 +16,11 @@ Flat = tuple[Array, Array | None]  # a column's values and, if it is jagged, the
 def flatten_column(name: str, array: Any, source: str, first_entry: int) -> Flat:
     """The flat values of one column, and its counts per event if it is jagged. A null becomes NaN."""
     array = ak.Array(array)
+    layout = array.layout
+    if isinstance(layout, ak.contents.ListOffsetArray) and isinstance(layout.content, ak.contents.NumpyArray):
+        values, offsets = layout.content.data, layout.offsets.data
+        if array.ndim == 2 and values.dtype.kind in "biuf":  # as ROOT files give it, and much the quickest
+            return values[offsets[0] : offsets[-1]], np.diff(offsets)
     convert = ak.to_cupy if ak.backend(array) == "cuda" else ak.to_numpy
     counts = None
     if array.ndim == 2:

@@ -63,7 +63,7 @@ class _Root(Source):
 
 class _TTree(_Root):
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
-        pools = {"decompression_executor": pool, "interpretation_executor": pool}
+        pools = {"decompression_executor": pool}
         return self.tree.iterate(
             filter_branch=lambda branch: branch.name in names, step_size=step, how=dict, **pools
         )
