@@ -61,12 +61,18 @@ class Result(Mapping[str, Array]):
         return nest(self, self.offsets)
 
     def _arrays(self) -> dict[tuple[str, str], Array]:
-        groups = {"offsets": self.offsets, "columns": self.columns, "muons": self.muons, "index": {"": self.muon_tracks}}
+        groups = {
+            "offsets": self.offsets,
+            "columns": self.columns,
+            "muons": self.muons,
+            "index": {"": self.muon_tracks},
+        }
         return {(group, name): array for group, arrays in groups.items() for name, array in arrays.items()}
 
     def _with(self, arrays: Mapping[tuple[str, str], Array]) -> Self:
         offsets, columns, muons = (
-            {name: array for (own, name), array in arrays.items() if own == group} for group in ("offsets", "columns", "muons")
+            {name: array for (own, name), array in arrays.items() if own == group}
+            for group in ("offsets", "columns", "muons")
         )
         return replace(self, offsets=offsets, columns=columns, muons=muons, muon_tracks=arrays["index", ""])
 

@@ -119,7 +119,7 @@ def read(path):
     return (
         uproot.open({str(path): "events"}).arrays()
         if str(path).endswith(".root")
-        else ak.drop_none(ak.from_parquet(path))
+        else ak.from_parquet(path)
     )
 
 

@@ -11,10 +11,12 @@ from ..errors import GputriggerError, OutputError
 
 def protect_inputs(output: str | os.PathLike[str], inputs: Iterable[object]) -> None:
     """Refuse an output that is one of the inputs, under any name. Items that are no path are passed over."""
-    for path in inputs if Path(output).exists() else ():
-        local = str(path).removeprefix("file://")
-        if isinstance(path, str | os.PathLike) and os.path.exists(local) and Path(output).samefile(local):  # noqa: PTH110
-            raise OutputError(f"{output}: the output would replace the input {path}")
+    target = Path(output).resolve()
+    for path in inputs if target.exists() else ():
+        if isinstance(path, str | os.PathLike):
+            local = os.fspath(path).removeprefix("@").removeprefix("file://")
+            if os.path.exists(local) and target.samefile(local):  # noqa: PTH110
+                raise OutputError(f"{output}: the output would replace the input {path}")
 
 
 @contextmanager

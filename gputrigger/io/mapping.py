@@ -45,10 +45,7 @@ class ColumnMap:
         self.by_lower: dict[str, list[str]] = {}
         for branch in branches:
             self.by_lower.setdefault(branch.lower(), []).append(branch)
-        self.expressions = {
-            name: Expression(f"col({text!r})" if text in self.branches else text)
-            for name, text in mapping.items()
-        }
+        self.expressions = {name: Expression(text) for name, text in mapping.items()}
         self.available = {*self.branches, *self.by_lower, *mapping}
 
     def _branch(self, name: str, wanted_by: str) -> str:

@@ -114,7 +114,9 @@ class _ParquetWriter(Writer):
         import pyarrow
 
         options = {"extensionarray": False, "list_to32": True, "string_to32": True}
-        return pyarrow.table({name: ak.to_arrow(array, **options) for name, array in chunk.items()})
+        arrays = {name: ak.to_arrow(array, **options) for name, array in chunk.items()}
+        fields = [pyarrow.field(name, array.type, chunk[name].layout.is_option) for name, array in arrays.items()]
+        return pyarrow.table(arrays, pyarrow.schema(fields))
 
     def _start(self, chunk: Chunk) -> None:
         import pyarrow.parquet

@@ -97,9 +97,12 @@ class Expression:
     def __init__(self, text: str) -> None:
         if len(text) > MAX_LENGTH:
             raise SettingsError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters")
+        if not text.strip():
+            raise SettingsError("the expression is empty")
         self.text = text
         try:
-            self.root = ast.parse(f"({text}\n)", mode="eval").body  # the brackets allow line breaks
+            ast.parse(f"[{text}\n]", mode="eval")  # fails where the text would close the bracket below
+            self.root = ast.parse(f"({text}\n)", mode="eval").body  # brackets allow line breaks
             self.names = tuple(dict.fromkeys(_names(self.root, 0)))
         except SyntaxError as error:
             hint = " Write 'and', 'or' and 'not'." if any(sign in text for sign in ("&&", "||", "!(")) else ""

@@ -88,4 +88,6 @@ def measure(
         "track_fit_chi2_ndof": poor_fit * rng.standard_gamma(10, n) / 10,
         "track_pid": particles.species * particles.charge * np.where(leptons, -1, 1),
         "track_signal": particles.signal,
+        "track_label": particles.species == MUON,
+        "track_weight": np.ones(n, np.float32),
     }
