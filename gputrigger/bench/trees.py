@@ -44,7 +44,7 @@ def _nvforest_run(model: Model, x: Array, device: str) -> Run:
     if ("gpu" in type(peer).__name__.lower()) != (device == "gpu"):
         raise UnavailableError(f"nvForest is on the wrong device: it made a {type(peer).__name__}")
     if device == "gpu":
-        peer = peer.optimize(data=x[None], timeout=0.1)
+        peer = peer.optimize(data=x[None, :500_000], timeout=0.1)
     return partial(peer.predict, x)
 
 

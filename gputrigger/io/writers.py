@@ -128,11 +128,15 @@ class _ParquetWriter(Writer):
             "store_schema": False,
         }
         self.output = pyarrow.parquet.ParquetWriter(self.file, self._table(chunk).schema, **options)
+        self.empty = True
 
     def _extend(self, chunk: Chunk) -> None:
         self.output.write_table(self._table(chunk))
+        self.empty = False
 
     def finish(self) -> None:
+        if self.empty:  # awkward cannot read a file with no row group
+            self.output.write_table(self.output.schema.empty_table())
         if self.record is not None:
             self.output.add_key_value_metadata({RECORD_KEY: json.dumps(self.record)})
         self.output.close()

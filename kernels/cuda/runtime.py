@@ -134,7 +134,7 @@ def _simulate(function: Callable[..., None], blocks: int, threads: int, shared: 
 
 def empty_pinned(shape: Any, dtype: Any) -> np.ndarray:
     """Host memory that the GPU copies from and to directly."""
-    return np.empty(shape, dtype) if SIMULATED else cupyx.empty_pinned(shape, dtype)
+    return np.empty(shape, dtype) if SIMULATED or not np.prod(shape) else cupyx.empty_pinned(shape, dtype)
 
 
 def download(arrays: Mapping[str, Array]) -> dict[str, np.ndarray]:
