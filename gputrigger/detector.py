@@ -31,22 +31,12 @@ class FieldOfInterest(Settings):
     x: Window = Window.model_construct(
         a=((5.2, 3.6, 2.4, 2.4), (5.7, 4.4, 2.8, 2.3), (5.1, 3.1, 2.3, 2.1), (5.8, 3.4, 2.6, 2.8)),
         b=((31, 28, 21, 17), (30, 31, 27, 22), (28, 33, 35, 47), (31, 39, 56, 151)),
-        c=(
-            (0.06, 0.08, 0.1, 0.15),
-            (0.04, 0.06, 0.09, 0.12),
-            (0.08, 0.15, 0.23, 0.36),
-            (0.07, 0.14, 0.24, 0.49),
-        ),
+        c=((0.06, 0.08, 0.1, 0.15), (0.04, 0.06, 0.09, 0.12), (0.08, 0.15, 0.23, 0.36), (0.07, 0.14, 0.24, 0.49)),
     )
     y: Window = Window.model_construct(
         a=((3.3, 2.1, 1.7, 1.6), (3.6, 2.8, 1.9, 1.8), (4.4, 3.3, 2.2, 2.2), (4.8, 3.9, 2.6, 2.3)),
         b=((17, 15, 9, 5), (26, 25, 16, 15), (30, 49, 57, 92), (32, 55, 96, 166)),
-        c=(
-            (0.13, 0.19, 0.19, 0.24),
-            (0.11, 0.19, 0.21, 0.32),
-            (0.1, 0.22, 0.3, 0.52),
-            (0.08, 0.2, 0.34, 0.52),
-        ),
+        c=((0.13, 0.19, 0.19, 0.24), (0.11, 0.19, 0.21, 0.32), (0.1, 0.22, 0.3, 0.52), (0.08, 0.2, 0.34, 0.52)),
     )
 
 
@@ -86,7 +76,7 @@ class Geometry(Settings):
     """Nominal sizes, for the simulator and for recognising files with the wrong convention."""
 
     station_z: Sizes = (15270, 16470, 17670, 18870)
-    chamber_offsets: tuple[float, ...] = Field((-145, -55, 55, 145), min_length=1)
+    chamber_offsets: tuple[float, ...] = Field(default=(-145, -55, 55, 145), min_length=1)
     pad_dx: SizeTable = (
         (3.21, 6.375, 12.75, 25.5),
         (3.46, 6.875, 13.75, 27.5),
@@ -119,11 +109,7 @@ class Geometry(Settings):
 
 
 def _merged(defaults: dict[str, Any], changes: dict[str, Any]) -> dict[str, Any]:
-    nested = {
-        key
-        for key, value in changes.items()
-        if isinstance(value, dict) and isinstance(defaults.get(key), dict)
-    }
+    nested = {key for key, value in changes.items() if isinstance(value, dict) and isinstance(defaults.get(key), dict)}
     return defaults | changes | {key: _merged(defaults[key], changes[key]) for key in nested}
 
 

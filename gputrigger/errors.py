@@ -55,7 +55,5 @@ def blaming(kind: type[GputriggerError], subject: str) -> Iterator[None]:
     except (GputriggerError, MemoryError):
         raise
     except Exception as error:
-        text = (
-            error.strerror if isinstance(error, OSError) and error.strerror else " ".join(str(error).split())
-        )
+        text = error.strerror if isinstance(error, OSError) and error.strerror else " ".join(str(error).split())
         raise kind(f"{subject}: {text[:300] or type(error).__name__}") from error

@@ -47,10 +47,7 @@ class EventBatch:
         self.columns: dict[str, Array] = dict(columns)
         self.faults: dict[str, Fault] = {}
         schema.require(schema.REQUIRED, self.columns, source, "the trigger")
-        self.offsets = {
-            "track": self._offsets("track", track_offsets),
-            "hit": self._offsets("hit", hit_offsets),
-        }
+        self.offsets = {"track": self._offsets("track", track_offsets), "hit": self._offsets("hit", hit_offsets)}
         if len(self.offsets["track"]) != len(self.offsets["hit"]):
             raise InputError(f"{source}: track_offsets and hit_offsets differ in length")
         self.columns = {name: self._converted(name, values) for name, values in columns.items()}
@@ -78,9 +75,7 @@ class EventBatch:
         return name in self.columns
 
     def __repr__(self) -> str:
-        return (
-            f"<EventBatch of {len(self)} events, {len(self['track_p'])} tracks and {len(self['hit_x'])} hits>"
-        )
+        return f"<EventBatch of {len(self)} events, {len(self['track_p'])} tracks and {len(self['hit_x'])} hits>"
 
     def __getitem__(self, key: str | slice) -> Any:
         """A flat column by name, or a range of events without a copy."""
@@ -94,14 +89,8 @@ class EventBatch:
             return self
         spans = {level: slice(int(at[start]), int(at[stop])) for level, at in self.offsets.items()}
         part = self.replaced(
-            {
-                name: values[spans.get(level_of(name), slice(start, stop))]
-                for name, values in self.columns.items()
-            },
-            {
-                level: read_only(at[start : stop + 1] - spans[level].start)
-                for level, at in self.offsets.items()
-            },
+            {name: values[spans.get(level_of(name), slice(start, stop))] for name, values in self.columns.items()},
+            {level: read_only(at[start : stop + 1] - spans[level].start) for level, at in self.offsets.items()},
         )
         part.first_entry, part.faults = self.first_entry + start, {}
         for name, fault in self.faults.items():
@@ -144,11 +133,7 @@ class EventBatch:
         )
 
     def to_host(self) -> Self:
-        return (
-            self.moved({name: to_host(array) for name, array in self.arrays.items()})
-            if self.on_device
-            else self
-        )
+        return self.moved({name: to_host(array) for name, array in self.arrays.items()}) if self.on_device else self
 
     def to_device(self) -> Self:
         """A copy on the GPU. A trigger leaves its result for such a batch there."""
@@ -201,39 +186,27 @@ class EventBatch:
         xp = namespace(self["track_p"])
         array = xp.asarray(values if xp is not np else to_host(values))
         if array.ndim != 1 or array.dtype.kind not in "biuf":
-            raise InputError(
-                f"{self.source}: {name} must be a flat array of numbers, not {array.ndim}-d {array.dtype}"
-            )
+            raise InputError(f"{self.source}: {name} must be a flat array of numbers, not {array.ndim}-d {array.dtype}")
         return array
 
     def _offsets(self, level: str, values: Array) -> Array:
         offsets = self._array(f"{level}_offsets", values)
         counts = offsets[1:].astype(np.int64) - offsets[:-1].astype(np.int64)
         if not len(offsets) or offsets.dtype.kind not in "iu" or offsets[0] != 0 or (counts < 0).any():
-            raise InputError(
-                f"{self.source}: {level}_offsets must be integers that start at 0 and never fall"
-            )
+            raise InputError(f"{self.source}: {level}_offsets must be integers that start at 0 and never fall")
         limit = schema.MAX_TRACKS if level == "track" else schema.MAX_HITS
         if len(counts) and counts.max() > limit:
             entry = self.first_entry + int(counts.argmax())
-            raise InputError(
-                f"{self.source}: entry {entry} has {int(counts.max()):,} {level}s; the limit is {limit:,}"
-            )
+            raise InputError(f"{self.source}: entry {entry} has {int(counts.max()):,} {level}s; the limit is {limit:,}")
         return read_only(offsets.astype(np.int64))
 
     def _converted(self, name: str, values: Array) -> Array:
-        array, rule, offsets = (
-            self._array(name, values),
-            schema.rule_of(name),
-            self.offsets.get(level_of(name)),
-        )
+        array, rule, offsets = (self._array(name, values), schema.rule_of(name), self.offsets.get(level_of(name)))
         if name in self.offsets or level_of(name) == "pair":
             raise InputError(f"{self.source}: a column cannot be named '{name}'")
         expected = len(self) if offsets is None else int(offsets[-1])
         if len(array) != expected:
-            raise InputError(
-                f"{self.source}: {name} has {len(array)} values for {expected} {level_of(name)}s"
-            )
+            raise InputError(f"{self.source}: {name} has {len(array)} values for {expected} {level_of(name)}s")
         xp = namespace(array)
         if (wrong := schema.wrong_values(array, rule)) is not None:
             at = xp.flatnonzero(wrong)
@@ -257,9 +230,7 @@ def concatenate(batches: Sequence[EventBatch]) -> EventBatch:
     joined.faults, starts = {}, np.cumsum([0, *map(len, batches)])
     for name in {name for batch in batches for name in batch.faults}:
         found = [
-            (batch.faults[name], start)
-            for batch, start in zip(batches, starts, strict=False)
-            if name in batch.faults
+            (batch.faults[name], start) for batch, start in zip(batches, starts, strict=False) if name in batch.faults
         ]
         events = np.concatenate([fault.events + start for fault, start in found])
         joined.faults[name] = Fault(events, np.concatenate([fault.values for fault, _ in found]))

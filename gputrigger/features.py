@@ -5,9 +5,7 @@ from collections.abc import Sequence
 from .errors import ModelError, SettingsError, suggestion
 
 STATIONS = ("m2", "m3", "m4", "m5")
-_PER_STATION = tuple(
-    f"{block}_{at}" for block in ("dt", "time", "crossed", "res_x", "res_y") for at in STATIONS
-)
+_PER_STATION = tuple(f"{block}_{at}" for block in ("dt", "time", "crossed", "res_x", "res_y") for at in STATIONS)
 FEATURE_SETS = {"run2": _PER_STATION, "run3": (*_PER_STATION, "chi2_corr_ndof", "p", "pt")}
 
 
@@ -44,9 +42,7 @@ def match_features(
     known = FEATURE_SETS[chosen]
     if not names:
         if count != len(known):
-            raise ModelError(
-                f"{source}: the model takes {count} features, but the set {chosen} has {len(known)}"
-            )
+            raise ModelError(f"{source}: the model takes {count} features, but the set {chosen} has {len(known)}")
         return chosen, list(range(count))
     places = {name: i for spelling in (known, feature_columns(chosen)) for i, name in enumerate(spelling)}
     if unknown := [name for name in names if name not in places]:

@@ -77,6 +77,4 @@ def make_plan(menu: Menu, available: Collection[str], source: str, model_outputs
         lines[name] = line
         inputs += needed
         carried += named
-    return Plan(
-        lines, left_out, *([c for c in dict.fromkeys(group) if c in available] for group in (inputs, carried))
-    )
+    return Plan(lines, left_out, *([c for c in dict.fromkeys(group) if c in available] for group in (inputs, carried)))

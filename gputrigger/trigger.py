@@ -51,22 +51,18 @@ class Trigger:
         check_feature_set(features)
         self.menu, self.detector, self.skip_bad_events = as_menu(menu), as_detector(detector), skip_bad_events
         self.model = None if model is None else load_model(model)
-        self.features, self.feature_order = features, []
+        self.features, self.feature_order = features, list[int]()
         if self.model is not None:
             names, count, source = self.model.feature_names, self.model.n_features, self.model.source
-            self.features, self.feature_order = match_features(
-                names, count, self.model.feature_set, features, source
-            )
+            self.features, self.feature_order = match_features(names, count, self.model.feature_set, features, source)
             two_probabilities = isinstance(self.model.trees, Forest) and self.model.trees.averages
             if self.model.n_outputs > (2 if two_probabilities else 1):
-                raise ModelError(
-                    f"{source}: the trigger needs one score, but the model has {self.model.n_outputs}"
-                )
+                raise ModelError(f"{source}: the trigger needs one score, but the model has {self.model.n_outputs}")
         if keep_features and self.features is None:
             raise SettingsError("keep_features needs a model or a feature set")
         self.keep_features = self.features is not None and (keep_features or self.model is None)
         self.backend, self.threads = choose_backend(backend, threads), threads
-        self._calibration = self.model and self.model.calibration
+        self._calibration = self.model.calibration if self.model else None
         self._identify = self.backend.identifier(self.detector, self.features, self._calibration)
         self._plans: dict[frozenset[str], Plan] = {}
 
@@ -91,9 +87,7 @@ class Trigger:
         """Which columns to read and which lines to run, for an input that has these columns."""
         if (key := frozenset(available)) not in self._plans:
             outputs = feature_columns(self.features) if self.features and self.keep_features else []
-            outputs += ["track_score"] * (self.model is not None) + ["track_mu_dll"] * (
-                self._calibration is not None
-            )
+            outputs += ["track_score"] * (self.model is not None) + ["track_mu_dll"] * (self._calibration is not None)
             self._plans[key] = make_plan(self.menu, key, source, outputs)
         return self._plans[key]
 
@@ -109,9 +103,7 @@ class Trigger:
             inputs["track_p"] = xp.where(xp.asarray(alive), batch["track_p"], np.float32(0))
         result = self.backend.run(partial(self._run_piece, plan), batch.replaced(inputs))
 
-        carried = (
-            {name: batch[name] for name in plan.carried} | _event_columns(batch) | {"event_valid": valid}
-        )
+        carried = {name: batch[name] for name in plan.carried} | _event_columns(batch) | {"event_valid": valid}
         result = replace(result, columns=carried | result.columns, left_out=dict(plan.left_out))
         return result if self.backend.name == "cuda" else result.to_host()
 
@@ -119,9 +111,7 @@ class Trigger:
         muons = self._identify(batch)
         columns = {"track_is_muon": muons.is_muon, "track_is_muon_loose": muons.is_muon_loose}
         columns["n_muons"] = _counts(muons.offsets)
-        result = Result(
-            {"track": batch.track_offsets}, columns, muons.columns | self._scores(muons), muons.track
-        )
+        result = Result({"track": batch.track_offsets}, columns, muons.columns | self._scores(muons), muons.track)
         partners = None
         if any(line.pair is not None for line in plan.lines.values()):
             pairs = self.backend.pair(batch, muons, self.detector.muon_mass)
@@ -164,19 +154,11 @@ def _counts(offsets: Array) -> Array:
 
 
 def _event_columns(batch: EventBatch) -> dict[str, Array]:
-    weight = (
-        batch["event_weight"] if "event_weight" in batch else namespace(batch["track_p"]).ones(len(batch))
-    )
-    return {
-        "event_weight": weight,
-        "n_hits": _counts(batch.hit_offsets),
-        "n_tracks": _counts(batch.track_offsets),
-    }
+    weight = batch["event_weight"] if "event_weight" in batch else namespace(batch["track_p"]).ones(len(batch))
+    return {"event_weight": weight, "n_hits": _counts(batch.hit_offsets), "n_tracks": _counts(batch.track_offsets)}
 
 
 def _record(result: Result, name: str, decision: Decision) -> None:
     result.columns[name], result.muons[f"track_{name}"] = decision.events, decision.muons
     if decision.pairs is not None:
-        result.columns[f"pair_{name}"] = marked(
-            namespace(decision.pairs), len(result["pair_mass"]), decision.pairs
-        )
+        result.columns[f"pair_{name}"] = marked(namespace(decision.pairs), len(result["pair_mass"]), decision.pairs)

@@ -61,16 +61,12 @@ class _Comparison:
         self.event = {level: owners(offsets) for level, offsets in expected.offsets.items()} | {
             "event": np.arange(len(batch))
         }
-        searched = [
-            name for name in expected if name.startswith(("track_is_muon", "track_hit_", "track_chi2_hits"))
-        ]
+        searched = [name for name in expected if name.startswith(("track_is_muon", "track_hit_", "track_chi2_hits"))]
         differing = np.any([got[name] != expected[name] for name in searched], axis=0)
         self.moved = np.zeros(len(differing), bool)  # tracks that rounding gave other hits
         for event in np.unique(self.event["track"][differing]):
             tracks = slice(*batch.track_offsets[event : event + 2])
-            self.moved[tracks] = differing[tracks] & fragile_tracks(
-                batch[event : event + 1], trigger.detector
-            )
+            self.moved[tracks] = differing[tracks] & fragile_tracks(batch[event : event + 1], trigger.detector)
         self.touched = _any_in_event(self.moved, self.event["track"], len(batch))
         self.rescored = self._across_a_border()
         # Pairs can be compared only in events with the same muons.
@@ -107,9 +103,7 @@ class _Comparison:
 
     def _doca_error(self) -> np.ndarray:
         """Between nearly parallel lines, the distance magnifies the rounding of their directions."""
-        one, two = (
-            self.batch.track_offsets[self.event["pair"]] + self.expected[f"pair_track{i}"] for i in (1, 2)
-        )
+        one, two = (self.batch.track_offsets[self.event["pair"]] + self.expected[f"pair_track{i}"] for i in (1, 2))
         a, b = (momenta(self.batch, track) / self.batch["track_p"][track, None] for track in (one, two))
         gap = length(points(self.batch, one) - points(self.batch, two))
         return gap * DIRECTION_ERROR * length(a[:, :2]) / np.maximum(length(np.cross(a, b)), 1e-30)
@@ -138,10 +132,7 @@ class _Comparison:
         got, expected, level = self.got[name], self.expected[name], level_of(name)
         counted = np.ones(len(expected), bool)
         if level == "pair":
-            counted, own = (
-                self.same_muons[self.event[level]],
-                got[self.same_muons[owners(self.got.offsets[level])]],
-            )
+            counted, own = (self.same_muons[self.event[level]], got[self.same_muons[owners(self.got.offsets[level])]])
             got = expected.copy()
             got[counted] = own
         errors = _errors(got, expected)
@@ -156,20 +147,17 @@ class _Comparison:
         if wrong.any() and not check.first_wrong:
             at = wrong.argmax()
             entry = self.batch.first_entry + self.event[level][at]
-            check.first_wrong = (
-                f"{self.batch.source}, entry {entry}: {got[at]}, but the reference has {expected[at]}"
-            )
+            check.first_wrong = f"{self.batch.source}, entry {entry}: {got[at]}, but the reference has {expected[at]}"
 
 
 def validate(batches: EventBatch | Iterable[EventBatch], trigger: Trigger) -> Validation:
     """Run the trigger and the reference on the same events, and compare every output column."""
-    options = trigger.options() | {"keep_features": trigger.features is not None}
+    options = trigger.options()
+    options["keep_features"] = trigger.features is not None
     tested = Trigger(**options, backend=trigger.backend.name, threads=trigger.threads)
     reference, validation = Trigger(**options, backend="reference"), Validation(trigger.backend.name)
     for batch in [batches] if isinstance(batches, EventBatch) else batches:
-        comparison = _Comparison(
-            reference, batch.to_host(), tested.run(batch).to_host(), reference.run(batch)
-        )
+        comparison = _Comparison(reference, batch.to_host(), tested.run(batch).to_host(), reference.run(batch))
         for name in comparison.expected:
             if name not in batch or name not in tested.plan(batch.columns, batch.source).carried:
                 comparison.check(name, validation.columns.setdefault(name, ColumnCheck()))

@@ -48,7 +48,8 @@ def bin_borders(ensemble: Ensemble, bits: int) -> tuple[Columns, Array, Array]:
     """Return the columns, and for each split its column and the bin that an input must exceed."""
     per_column = (1 << bits) - 1
     column, threshold = np.zeros((2, len(ensemble.features)), np.int64)
-    features, levels, heaps = [], [], []
+    features: list[int] = []
+    levels, heaps = [], []
     order = np.argsort(ensemble.features, kind="stable")
     used, starts = np.unique(ensemble.features[order], return_index=True)
     for feature, splits in zip(used, np.split(order, starts[1:]), strict=False):

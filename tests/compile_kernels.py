@@ -18,12 +18,12 @@ import nvidia
 sys.modules["cupy"] = sys.modules["cupyx"] = np
 
 import numba.cuda.dispatcher  # noqa: E402
+from gputrigger.kernels.cuda import runtime  # noqa: E402
 
 import gputrigger as gt  # noqa: E402
 from gputrigger.backends.cuda import CudaBackend  # noqa: E402
 from gputrigger.bench.block_per_row import prepare_block_per_row  # noqa: E402
 from gputrigger.bench.inputs import random_trees  # noqa: E402
-from gputrigger.kernels.cuda import runtime  # noqa: E402
 
 del sys.modules["cupy"]
 
@@ -43,7 +43,7 @@ def record_launches():
     backend.pair(batch, backend.identifier(gt.Detector(), "run3", None)(batch), 105.0)
     for depth, n_features in ((6, 20), (12, 20), (8, 300)):
         backend.oblivious(random_trees(100, depth, n_features).trees)(np.zeros((1, n_features)))
-    prepare_block_per_row(random_trees(1, 6, 20).trees, np.zeros((1, 20)))()
+    prepare_block_per_row(random_trees(1, 6, 20), np.zeros((1, 20)))()
     return launches
 
 
@@ -70,8 +70,4 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(sys.argv[1] if len(sys.argv) > 1 else scratch)
         launches = enumerate(record_launches())
-        print(
-            json.dumps(
-                [inspect(f, types, folder / f"{i}_{f.__name__}") for i, (f, types) in launches], indent=1
-            )
-        )
+        print(json.dumps([inspect(f, types, folder / f"{i}_{f.__name__}") for i, (f, types) in launches], indent=1))

@@ -14,13 +14,9 @@ settings.load_profile("seeded")
 @pytest.fixture(scope="session")
 def data():
     """The folder of outside events and models."""
-    folder = Path(
-        os.environ.get("GPUTRIGGER_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data")
-    )
+    folder = Path(os.environ.get("GPUTRIGGER_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
     if not folder.is_dir():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)(
-            f"{folder} is missing: set GPUTRIGGER_TEST_DATA"
-        )
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{folder} is missing: set GPUTRIGGER_TEST_DATA")
     return folder
 
 

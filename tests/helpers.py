@@ -12,9 +12,7 @@ import gputrigger as gt
 from gputrigger.arrays import offsets_of, owners
 
 GEOMETRY = gt.Detector().geometry
-EDGE_MOMENTA = [
-    np.nextafter(np.float32(p), np.float32(to)) for p in (3000, 3500, 6000, 10000) for to in (0, p, 1e9)
-]
+EDGE_MOMENTA = [np.nextafter(np.float32(p), np.float32(to)) for p in (3000, 3500, 6000, 10000) for to in (0, p, 1e9)]
 COMMAND = [sys.executable, "-P", "-m", "gputrigger"]
 
 
@@ -41,39 +39,20 @@ def random_events(seed, sizes, stations=(0, 1, 2, 3)):
     near = np.flatnonzero((rng.random(m) < 0.7) & (np.diff(track_offsets)[event] > 0))
     track = rng.integers(track_offsets[event[near]], track_offsets[event[near] + 1])
     position[:, near] = (
-        [x[track], y[track]]
-        + np.array([tx[track], ty[track]]) * (z[near] - 9410)
-        + rng.normal(0, 60, (2, len(near)))
+        [x[track], y[track]] + np.array([tx[track], ty[track]]) * (z[near] - 9410) + rng.normal(0, 60, (2, len(near)))
     )
-    tracks = {
-        "p": p,
-        "pt": p * rng.uniform(0.01, 0.3, n),
-        "x": x,
-        "y": y,
-        "z": np.full(n, 9410),
-        "tx": tx,
-        "ty": ty,
-    }
+    tracks = {"p": p, "pt": p * rng.uniform(0.01, 0.3, n), "x": x, "y": y, "z": np.full(n, 9410), "tx": tx, "ty": ty}
     tracks |= {"charge": rng.choice([-1, 1], n), "phi": rng.uniform(-7, 7, n), "z0": rng.normal(0, 2, n)}
     tracks |= {"x0": rng.normal(0, 0.1, n), "y0": rng.normal(0, 0.1, n)}
     tracks |= {"ip": rng.exponential(3, n), "ip_chi2": rng.exponential(20, n)}
     hits = {"x": position[0], "y": position[1], "z": z, "station": station, "region": region}
-    hits |= {
-        "dx": np.array(GEOMETRY.pad_dx)[station, region],
-        "dy": np.array(GEOMETRY.pad_dy)[station, region],
-    }
-    hits |= {
-        "uncrossed": rng.integers(2, size=m),
-        "time": rng.integers(16, size=m),
-        "dt": rng.integers(-15, 16, m),
-    }
+    hits |= {"dx": np.array(GEOMETRY.pad_dx)[station, region], "dy": np.array(GEOMETRY.pad_dy)[station, region]}
+    hits |= {"uncrossed": rng.integers(2, size=m), "time": rng.integers(16, size=m), "dt": rng.integers(-15, 16, m)}
     columns = {f"track_{name}": values for name, values in tracks.items()} | {
         f"hit_{name}": values for name, values in hits.items()
     }
     count = len(track_offsets) - 1
-    return gt.EventBatch(
-        columns | {"run": np.ones(count, int), "event": np.arange(count)}, track_offsets, hit_offsets
-    )
+    return gt.EventBatch(columns | {"run": np.ones(count, int), "event": np.arange(count)}, track_offsets, hit_offsets)
 
 
 def one_event(p, hits, **track_columns):
@@ -83,10 +62,7 @@ def one_event(p, hits, **track_columns):
     columns = {f"track_{name}": np.zeros(n) for name in ("x", "y", "tx", "ty")}
     columns |= {"track_p": p, "track_pt": p / 10, "track_z": np.full(n, 9410), "hit_x": x, "hit_y": y}
     columns |= {"hit_station": station, "hit_z": np.take(GEOMETRY.station_z, station)}
-    columns |= {
-        "hit_dx": np.array(GEOMETRY.pad_dx)[station, 0],
-        "hit_dy": np.array(GEOMETRY.pad_dy)[station, 0],
-    }
+    columns |= {"hit_dx": np.array(GEOMETRY.pad_dx)[station, 0], "hit_dy": np.array(GEOMETRY.pad_dy)[station, 0]}
     columns |= {f"hit_{name}": np.zeros(m, int) for name in ("region", "uncrossed", "time", "dt")}
     columns |= {f"track_{name}": np.broadcast_to(values, n) for name, values in track_columns.items()}
     return gt.EventBatch(columns, [0, n], [0, m])
@@ -116,11 +92,7 @@ def assert_same(a, b):
 
 
 def read(path):
-    return (
-        uproot.open({str(path): "events"}).arrays()
-        if str(path).endswith(".root")
-        else ak.from_parquet(path)
-    )
+    return uproot.open({str(path): "events"}).arrays() if str(path).endswith(".root") else ak.from_parquet(path)
 
 
 def write_tree(path, arrays, name="events", **options):
@@ -140,10 +112,7 @@ def branches(batch):
 def assert_expected(got, expected):
     """Compare flat result columns with the outside expectation, by the tolerances that come with it."""
     for name in set(expected.fields) - {"run", "event"}:
-        wanted, own = (
-            ak.to_numpy(ak.ravel(expected[name])),
-            np.asarray(ak.ravel(got[name.removesuffix("_run2")])),
-        )
+        wanted, own = (ak.to_numpy(ak.ravel(expected[name])), np.asarray(ak.ravel(got[name.removesuffix("_run2")])))
         if name == "track_score_run2":
             np.testing.assert_array_equal(np.isnan(own), np.isnan(wanted))
             assert np.mean(abs(own - wanted)[~np.isnan(wanted)] < 1e-4) >= 0.99

@@ -28,12 +28,7 @@ def trained(y_kind="binary", nan=False, names=None, **settings):
         "classes": np.digitize(signal, [-1, 0, 1]),
         "two": np.c_[signal, x[:, 2] + 3],
     }[y_kind]
-    settings = {
-        "iterations": 40,
-        "loss_function": "Logloss",
-        "verbose": False,
-        "allow_writing_files": False,
-    } | settings
+    settings = {"iterations": 40, "loss_function": "Logloss", "verbose": False, "allow_writing_files": False} | settings
     return catboost.CatBoost(settings).fit(catboost.Pool(x, y.astype(float), feature_names=names)), x
 
 
@@ -61,14 +56,10 @@ def test_live_json_cbm_and_our_file_match_catboost(case, tmp_path):
     gt.load_model(peer).save(tmp_path / "m.gtm")
     for source in (peer, tmp_path / "m.json", tmp_path / "m.cbm", tmp_path / "m.gtm"):
         for backend in ("cpu", "reference"):
-            np.testing.assert_allclose(
-                gt.load_model(source).predict(x, backend), raw(peer, x), atol=1e-5, rtol=1e-6
-            )
+            np.testing.assert_allclose(gt.load_model(source).predict(x, backend), raw(peer, x), atol=1e-5, rtol=1e-6)
 
 
-@pytest.mark.parametrize(
-    ("name", "format"), [("allen_muon_catboost.json", "json"), ("idao_baseline.cbm", "cbm")]
-)
+@pytest.mark.parametrize(("name", "format"), [("allen_muon_catboost.json", "json"), ("idao_baseline.cbm", "cbm")])
 def test_outside_models_match_catboost(data, name, format):
     model, peer = (
         gt.load_model(data / "models" / name),
@@ -77,9 +68,7 @@ def test_outside_models_match_catboost(data, name, format):
     x = hard_rows(model, 3000)
     for feature in range(model.n_features):
         if len(own := model.trees.borders[model.trees.features == feature]):
-            x[::2, feature] = np.random.default_rng(feature).choice(
-                np.r_[own, np.nextafter(own, np.inf)], 1500
-            )
+            x[::2, feature] = np.random.default_rng(feature).choice(np.r_[own, np.nextafter(own, np.inf)], 1500)
     np.testing.assert_allclose(model.predict(x, "cpu"), raw(peer, x), atol=2e-5, rtol=1e-6)
 
 
@@ -89,9 +78,7 @@ def test_catboost_reads_our_export(n_outputs, tmp_path):
     model.save(tmp_path / "m.json", "catboost")
     x, peer = hard_rows(model, 1000), catboost.CatBoost().load_model(str(tmp_path / "m.json"), "json")
     np.testing.assert_allclose(raw(peer, x), model.predict(x, "reference"), atol=1e-9)
-    np.testing.assert_array_equal(
-        gt.load_model(tmp_path / "m.json").predict(x, "cpu"), model.predict(x, "cpu")
-    )
+    np.testing.assert_array_equal(gt.load_model(tmp_path / "m.json").predict(x, "cpu"), model.predict(x, "cpu"))
 
 
 def test_names_are_kept():
@@ -101,12 +88,10 @@ def test_names_are_kept():
 
 def test_categorical_splits_are_refused_by_name():
     rows = [[i % 3, float(i % 5)] for i in range(90)]
-    pool = catboost.Pool(
-        rows, [row[0] == 1 for row in rows], cat_features=[0], feature_names=["colour", "size"]
+    pool = catboost.Pool(rows, [row[0] == 1 for row in rows], cat_features=[0], feature_names=["colour", "size"])
+    peer = catboost.CatBoostClassifier(iterations=5, one_hot_max_size=5, verbose=False, allow_writing_files=False).fit(
+        pool
     )
-    peer = catboost.CatBoostClassifier(
-        iterations=5, one_hot_max_size=5, verbose=False, allow_writing_files=False
-    ).fit(pool)
     with pytest.raises(gt.ModelError, match=r"categorical.*colour"):
         gt.load_model(peer)
 

@@ -31,16 +31,7 @@ def assert_same_folders(a, b):
 def test_workers_give_one_processs_results_past_a_bad_input(inputs, tmp_path):
     gt.run_files(inputs, tmp_path / "alone", model="toy")
     printed = cli(
-        "run",
-        inputs,
-        tmp_path / "absent.root",
-        "-o",
-        tmp_path / "out",
-        "--workers",
-        2,
-        "--model",
-        "toy",
-        code=1,
+        "run", inputs, tmp_path / "absent.root", "-o", tmp_path / "out", "--workers", 2, "--model", "toy", code=1
     )
     assert "1 of 7 inputs failed" in printed
     assert_same_folders(tmp_path / "alone", tmp_path / "out")
@@ -58,11 +49,7 @@ def test_joining_a_cluster_and_losing_a_worker(inputs, tmp_path):
                 os.kill(pids[busy], signal.SIGKILL)
 
         summary = gt.run_files(
-            inputs,
-            tmp_path / "out",
-            scheduler=client.scheduler.address,
-            progress=kill_a_busy_worker,
-            **OPTIONS,
+            inputs, tmp_path / "out", scheduler=client.scheduler.address, progress=kill_a_busy_worker, **OPTIONS
         )
         assert summary.counts["events"] == 6000 and set(pids.values()) - set(client.run(os.getpid).values())
         assert_same_folders(tmp_path / "alone", tmp_path / "out")

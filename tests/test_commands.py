@@ -37,8 +37,4 @@ def test_wrong_and_missing_contenders_are_not_timed():
     rows = Timer(0, 1).compare(
         "", "", "", {name: Contender(run, 1, lambda x: x == 1) for name, run in contenders.items()}
     )
-    assert [(row.status, row.ratio) for row in rows] == [
-        ("ok", 1),
-        ("wrong answers", None),
-        ("not installed", None),
-    ]
+    assert [(row.status, row.ratio) for row in rows] == [("ok", 1), ("wrong answers", None), ("not installed", None)]

@@ -26,8 +26,7 @@ def trigger():
 
 def test_a_batch_from_cupy_arrays_stays_on_the_device(jpsi, trigger):
     columns = {
-        name: cupy.asarray(values, "f8" if name == "hit_station" else None)
-        for name, values in jpsi.columns.items()
+        name: cupy.asarray(values, "f8" if name == "hit_station" else None) for name, values in jpsi.columns.items()
     }
     batch = gt.EventBatch(columns, cupy.asarray(jpsi.track_offsets), jpsi.hit_offsets)
     result = trigger.run(batch)
@@ -44,9 +43,7 @@ def test_bad_values_on_the_device(jpsi):
     columns = {name: cupy.asarray(values) for name, values in (jpsi.columns | {"hit_x": x}).items()}
     with pytest.raises(gt.InputError, match="hit_x is nan in entry 4"):
         gt.EventBatch(columns, jpsi.track_offsets, jpsi.hit_offsets)
-    result = (
-        gt.Trigger(backend="cuda", skip_bad_events=True).run(changed(jpsi, hit_x=x).to_device()).to_host()
-    )
+    result = gt.Trigger(backend="cuda", skip_bad_events=True).run(changed(jpsi, hit_x=x).to_device()).to_host()
     assert np.flatnonzero(~result["event_valid"]).tolist() == [4] and result["n_muons"][4] == 0
 
 
@@ -61,10 +58,7 @@ def test_overlapped_copies_and_other_streams_give_the_same_bits(trigger, monkeyp
             return trigger.run(events).to_awkward()
 
     with ThreadPoolExecutor(3) as pool:
-        for result in [
-            trigger.run(batch),
-            *pool.map(on_own_stream, [batch, batch.pinned(), batch.to_device()]),
-        ]:
+        for result in [trigger.run(batch), *pool.map(on_own_stream, [batch, batch.pinned(), batch.to_device()])]:
             assert_same(result, whole)
 
 
@@ -84,7 +78,8 @@ def test_predict_takes_and_returns_cupy():
     model, x = random_trees(100, 6, 8), random_rows(3000, 16)
     expected = model.predict(x[:, ::2], "cuda")
     for device_x in (cupy.asarray(x)[:, ::2], cupy.ascontiguousarray(cupy.asarray(x[:, ::2]), "f8")):
-        assert on_device(scores := model.predict(device_x)) and on_device(model.predict(device_x, "cpu"))
+        scores = model.predict(device_x)
+        assert on_device(scores) and on_device(model.predict(device_x, "cpu"))
         np.testing.assert_array_equal(scores.get(), expected)
 
 

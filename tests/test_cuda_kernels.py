@@ -39,8 +39,7 @@ def test_a_batch_in_pieces(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("depths", "n_features", "n_outputs"),
-    [([0], 2, 1), ([6, 0, 3, 8], 3, 2), ([11, 2], 4, 1), ([8] * 20, 400, 1)],
+    ("depths", "n_features", "n_outputs"), [([0], 2, 1), ([6, 0, 3, 8], 3, 2), ([11, 2], 4, 1), ([8] * 20, 400, 1)]
 )
 def test_trees(depths, n_features, n_outputs, monkeypatch):
     monkeypatch.setattr("gputrigger.kernels.cuda.trees.SCRATCH_BYTES", 1)
@@ -54,5 +53,5 @@ def test_the_benchmarks_block_per_row():
     from gputrigger.bench.block_per_row import prepare_block_per_row
 
     model, x = random_trees(70, 6, 40), random_rows(2 if SIMULATED else 500, 40)
-    scores = prepare_block_per_row(model.trees, cuda_runtime().xp.asarray(x))()
+    scores = prepare_block_per_row(model, cuda_runtime().xp.asarray(x))()
     np.testing.assert_allclose(to_host(scores), model.predict(x, "reference"), atol=1e-5)

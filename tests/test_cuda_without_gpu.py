@@ -18,16 +18,7 @@ HERE, SIMULATOR = Path(__file__).parent, {"NUMBA_ENABLE_CUDASIM": "1"}
 
 
 def test_the_kernels_pass_their_tests_in_the_simulator():
-    command = [
-        sys.executable,
-        "-P",
-        "-m",
-        "pytest",
-        "-q",
-        "-p",
-        "no:cacheprovider",
-        HERE / "test_cuda_kernels.py",
-    ]
+    command = [sys.executable, "-P", "-m", "pytest", "-q", "-p", "no:cacheprovider", HERE / "test_cuda_kernels.py"]
     done = subprocess.run(command, capture_output=True, text=True, env=os.environ | SIMULATOR)
     assert done.returncode == 0 and " passed" in done.stdout, done.stdout
 
@@ -35,15 +26,7 @@ def test_the_kernels_pass_their_tests_in_the_simulator():
 def test_the_command_runs_in_the_simulator(jpsi, tmp_path):
     gt.write_events(jpsi[:2], tmp_path / "two.root")
     printed = cli(
-        "run",
-        tmp_path / "two.root",
-        "-o",
-        tmp_path / "out.root",
-        "--backend",
-        "cuda",
-        "--model",
-        "toy",
-        env=SIMULATOR,
+        "run", tmp_path / "two.root", "-o", tmp_path / "out.root", "--backend", "cuda", "--model", "toy", env=SIMULATOR
     )
     assert "simulator" in printed
     assert (
@@ -57,9 +40,7 @@ def test_every_kernel_compiles_without_float64_or_spills():
     assert done.returncode == 0, done.stderr
     reports = json.loads(done.stdout)
     sources = (
-        path.read_text()
-        for folder in ("kernels", "gputrigger")
-        for path in (HERE.parent / folder).rglob("*.py")
+        path.read_text() for folder in ("kernels", "gputrigger") for path in (HERE.parent / folder).rglob("*.py")
     )
     launched = {name for source in sources for name in re.findall(r"runtime\.launch\(\s*(\w+)", source)}
     assert {report["kernel"] for report in reports} == launched
@@ -69,7 +50,5 @@ def test_every_kernel_compiles_without_float64_or_spills():
 
 @pytest.mark.skipif(has_gpu(), reason="there is a GPU")
 def test_cuda_without_a_gpu_is_an_error_and_auto_says_cpu(jpsi_file, tmp_path):
-    assert "cuda back end cannot run" in cli(
-        "run", jpsi_file, "-o", tmp_path / "a.root", "--backend", "cuda", code=1
-    )
+    assert "cuda back end cannot run" in cli("run", jpsi_file, "-o", tmp_path / "a.root", "--backend", "cuda", code=1)
     assert "Back end: cpu" in cli("run", jpsi_file, "-o", tmp_path / "a.root")

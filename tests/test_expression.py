@@ -24,8 +24,7 @@ NUMBERS = st.recursive(
 CONDITIONS = st.recursive(
     st.builds("{} {} {}".format, NUMBERS, st.sampled_from(["<", "<=", ">", ">=", "< 1.1 <"]), NUMBERS),
     lambda inner: (
-        st.builds("({} {} {})".format, inner, st.sampled_from(["and", "or"]), inner)
-        | st.builds("not {}".format, inner)
+        st.builds("({} {} {})".format, inner, st.sampled_from(["and", "or"]), inner) | st.builds("not {}".format, inner)
     ),
     max_leaves=4,
 )
@@ -41,12 +40,7 @@ def test_python_itself_agrees(text):
 
 
 def test_float32_stays_float32_and_event_numbers_stay_exact():
-    columns = {
-        "x": np.float32([7.4]),
-        "event": np.uint64([2**63 + 1]),
-        "odd name": np.ones(1),
-        "mu.p": np.ones(1),
-    }
+    columns = {"x": np.float32([7.4]), "event": np.uint64([2**63 + 1]), "odd name": np.ones(1), "mu.p": np.ones(1)}
     assert Expression("x * (2 * GeV) / 3").evaluate(columns.get).dtype == np.float32
     for text in (
         "x >= 7.4 and not x > 7.4",

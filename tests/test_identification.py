@@ -1,20 +1,11 @@
 """The muon identification against outside results, hand-made cases and the reference."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import awkward as ak
 import numpy as np
 import pytest
-from helpers import (
-    EDGE_MOMENTA,
-    ON_AXIS,
-    assert_expected,
-    assert_same,
-    assert_valid,
-    changed,
-    one_event,
-    random_events,
-)
+from helpers import EDGE_MOMENTA, ON_AXIS, assert_expected, assert_same, assert_valid, changed, one_event, random_events
 from hypothesis import example, given
 from hypothesis import strategies as st
 
@@ -67,9 +58,7 @@ def test_chi2_drops_the_last_stations_below_6_gev(backend):
 
 
 def test_run3_features_of_one_track(backend):
-    result = gt.Trigger(features="run3", backend=backend).run(
-        one_event(8000, [(0, 10, 0), (1, 0, 0), (3, 0, 0)])
-    )
+    result = gt.Trigger(features="run3", backend=backend).run(one_event(8000, [(0, 10, 0), (1, 0, 0), (3, 0, 0)]))
     error = 13.6 / 8000 * (28 * 2470**2 + 53 * 970**2) ** 0.5
     assert result["track_run3_res_x_m2"][0] == pytest.approx(10 / (6.42 / 12**0.5 + error), rel=1e-5)
     assert result["track_run3_chi2_corr_ndof"][0] == pytest.approx(result["track_chi2_corr"][0] / 6)
@@ -115,9 +104,7 @@ def test_shuffling_the_hits_only_renames_them(compiled):
     before, after = trigger.run(batch), trigger.run(shuffled)
     np.testing.assert_array_equal(before["track_score"], after["track_score"])
     first = batch.hit_offsets[owners(batch.track_offsets)][before.muon_tracks]
-    np.testing.assert_array_equal(
-        order[first + after.muons["track_hit_m3"]], first + before.muons["track_hit_m3"]
-    )
+    np.testing.assert_array_equal(order[first + after.muons["track_hit_m3"]], first + before.muons["track_hit_m3"])
 
 
 def test_bits_do_not_depend_on_batches_or_threads(compiled):
@@ -126,9 +113,7 @@ def test_bits_do_not_depend_on_batches_or_threads(compiled):
     threaded = gt.Trigger("toy", backend=compiled, threads=3, menu=menu)
     assert_same(whole, threaded.run(batch))
     edges = [0, 1, 1, 8, 500, 1200]
-    assert_same(
-        whole, concatenate([threaded.run(batch[a:b]) for a, b in zip(edges, edges[1:], strict=False)], 5)
-    )
+    assert_same(whole, concatenate([threaded.run(batch[a:b]) for a, b in pairwise(edges)], 5))
 
 
 def test_a_changed_detector_reaches_the_kernels(compiled, jpsi, tmp_path):

@@ -45,8 +45,7 @@ DOUBLE = {
 
 def pair_quantities(a, b):
     one, two = (
-        vector.obj(pt=t["pt"], phi=t["phi"], pz=math.sqrt(t["p"] ** 2 - t["pt"] ** 2), mass=105.658)
-        for t in (a, b)
+        vector.obj(pt=t["pt"], phi=t["phi"], pz=math.sqrt(t["p"] ** 2 - t["pt"] ** 2), mass=105.658) for t in (a, b)
     )
     directions = np.array([[one.x, -two.x], [one.y, -two.y], [one.z, -two.z]])
     gap = np.array([b[name] - a[name] for name in ("x0", "y0", "z0")])
@@ -57,11 +56,7 @@ def test_the_default_menu_is_allens_six_lines(backend):
     batch = random_events(0, [(7, 60)] * 150)
     result = gt.Trigger(backend=backend).run(batch)
     fired = {name: np.zeros(len(batch["track_p"]), bool) for name in SINGLE | DOUBLE}
-    columns = {
-        name[6:]: values
-        for name, values in (batch.columns | dict(result)).items()
-        if name.startswith("track_")
-    }
+    columns = {name[6:]: values for name, values in (batch.columns | dict(result)).items() if name.startswith("track_")}
     for start, stop in zip(batch.track_offsets, batch.track_offsets[1:], strict=False):
         muons = {
             i: {name: values[i].item() for name, values in columns.items()}
@@ -81,25 +76,15 @@ def test_the_default_menu_is_allens_six_lines(backend):
 
 
 def test_cuts_on_events_extra_columns_and_each_muon(backend):
-    batch = one_event(
-        [4000, 9000, 7000], ON_AXIS, charge=[1, 1, -1], phi=0, x0=0, y0=0, z0=0, quality=[1, 2, 3]
-    )
+    batch = one_event([4000, 9000, 7000], ON_AXIS, charge=[1, 1, -1], phi=0, x0=0, y0=0, z0=0, quality=[1, 2, 3])
     lines = {
         "Any": {},
         "Busy": {"event": "n_hits > 4"},
-        "Quiet": {
-            "event": "n_hits == 4 and n_tracks == n_muons and event_weight == 1",
-            "track": "track_quality == 2",
-        },
+        "Quiet": {"event": "n_hits == 4 and n_tracks == n_muons and event_weight == 1", "track": "track_quality == 2"},
         "Ordered": {"pair": "mu1.p > 8000 and mu2.quality == 1 and charge == 2 and pair_pt > 1299"},
     }
     result = gt.Trigger(backend=backend, menu={"lines": lines}).run(batch)
-    assert [result[f"track_line_{name}"].tolist() for name in lines] == [
-        [1, 1, 1],
-        [0, 0, 0],
-        [0, 1, 0],
-        [1, 1, 0],
-    ]
+    assert [result[f"track_line_{name}"].tolist() for name in lines] == [[1, 1, 1], [0, 0, 0], [0, 1, 0], [1, 1, 0]]
     assert result["pair_line_Ordered"].tolist() == [True, False, False]
     assert result["track_quality"].tolist() == [1, 2, 3]
 
@@ -132,9 +117,7 @@ def test_the_prescale_hash_is_uniform_independent_and_fixed():
 def test_default_lines_without_their_columns_are_left_out_but_a_users_are_errors(jpsi):
     batch = changed(jpsi, track_ip=None)
     result = gt.Trigger().run(batch)
-    assert result.left_out == dict.fromkeys(
-        ["line_LowPtMuon", "line_LowPtDiMuon"], "the input lacks track_ip"
-    )
+    assert result.left_out == dict.fromkeys(["line_LowPtMuon", "line_LowPtDiMuon"], "the input lacks track_ip")
     assert "line_TrackMuonMVA" in result and "line_LowPtMuon" not in result
     with pytest.raises(gt.InputError, match="missing column track_ip, which the line Mine needs"):
         gt.Trigger(menu=gt.Menu.default().with_line("Mine", track="ip > 1")).run(batch)
@@ -145,10 +128,7 @@ def test_default_lines_without_their_columns_are_left_out_but_a_users_are_errors
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (
-            '[lines.A]\ntrack = "ip_chi > 1"',
-            r"lines\.A\.track: unknown name 'ip_chi'\. Did you mean 'ip_chi2'",
-        ),
+        ('[lines.A]\ntrack = "ip_chi > 1"', r"lines\.A\.track: unknown name 'ip_chi'\. Did you mean 'ip_chi2'"),
         ('[lines.A]\ntrack = "mass > 1"', "belongs in the line's 'pair' cut"),
         ('[lines.A]\npair = "p > 1"', "mu1.p"),
         ('[lines.A]\nevent = "track_p > 1"', "unknown name"),

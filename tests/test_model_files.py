@@ -15,8 +15,7 @@ from gputrigger.models.calibration import Calibration
 
 def one_tree(**first_feature):
     features = [
-        {"feature_index": i, "flat_feature_index": i, "borders": [border]}
-        for i, border in enumerate([0.5, 1.5])
+        {"feature_index": i, "flat_feature_index": i, "borders": [border]} for i, border in enumerate([0.5, 1.5])
     ]
     splits = [
         {"split_type": "FloatFeature", "float_feature_index": i, "border": b, "split_index": i}
@@ -40,10 +39,7 @@ def test_catboosts_rules_on_one_tree(backend, tmp_path):
     assert loaded(one_tree() | {"scale_and_bias": [2, [0.5]]}, tmp_path).predict(x, backend)[0] == 40.5
     for has_nans, treatment, leaf in [(True, "AsTrue", 20), (False, "AsTrue", 10), (True, "AsFalse", 10)]:
         assert (
-            loaded(one_tree(has_nans=has_nans, nan_value_treatment=treatment), tmp_path).predict(x, backend)[
-                2
-            ]
-            == leaf
+            loaded(one_tree(has_nans=has_nans, nan_value_treatment=treatment), tmp_path).predict(x, backend)[2] == leaf
         )
     stump = one_tree() | {"oblivious_trees": [{"leaf_values": [7], "splits": None}]}
     assert loaded(stump, tmp_path).predict(x, backend).tolist() == [7] * 4
@@ -76,9 +72,7 @@ def archive(**changes):
 
     header, arrays = contents(gt.load_model("toy"))
     header |= changes.pop("header", {})
-    np.savez(
-        data := io.BytesIO(), header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays | changes
-    )
+    np.savez(data := io.BytesIO(), header=np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays | changes)
     return data.getvalue()
 
 
@@ -143,30 +137,15 @@ def test_mu_dll_is_the_log_ratio_of_the_calibrations_distributions(backend, jpsi
     calibration = Calibration.fit(rng.exponential(np.where(muon, 10, other_mean(p, region))), region, p, muon)
     result = gt.Trigger(replace(gt.load_model("toy"), calibration=calibration), backend=backend).run(jpsi)
     event = np.searchsorted(jpsi.track_offsets, result.muon_tracks, side="right") - 1
-    d2, region = (
-        result.muons["track_d2"],
-        jpsi["hit_region"][jpsi.hit_offsets[event] + result.muons["track_hit_m2"]],
-    )
-    exact = np.log(
-        np.expm1(-d2 / 10) / np.expm1(-d2 / other_mean(jpsi["track_p"][result.muon_tracks], region))
-    )
+    d2, region = (result.muons["track_d2"], jpsi["hit_region"][jpsi.hit_offsets[event] + result.muons["track_hit_m2"]])
+    exact = np.log(np.expm1(-d2 / 10) / np.expm1(-d2 / other_mean(jpsi["track_p"][result.muon_tracks], region)))
     assert np.quantile(abs(result.muons["track_mu_dll"] - exact)[d2 > 5], 0.95) < 0.1
 
 
 def test_the_model_commands(data, tmp_path):
     assert "570" in cli("model", "info", "toy")
-    cli(
-        "model",
-        "export",
-        data / "models/allen_muon_catboost.json",
-        "--features",
-        "run2",
-        "-o",
-        tmp_path / "a.gtm",
-    )
+    cli("model", "export", data / "models/allen_muon_catboost.json", "--features", "run2", "-o", tmp_path / "a.gtm")
     cli("model", "export", tmp_path / "a.gtm", "-o", tmp_path / "a.json")
     info = json.loads(cli("model", "info", tmp_path / "a.json", "--json"))
     assert (info["trees"], info["feature_set"], info["feature_names"][0]) == (571, "run2", "dt_m2")
-    assert "replace the input" in cli(
-        "model", "export", tmp_path / "a.json", "-o", tmp_path / "a.json", code=1
-    )
+    assert "replace the input" in cli("model", "export", tmp_path / "a.json", "-o", tmp_path / "a.json", code=1)

@@ -16,9 +16,7 @@ ensemble = pytest.importorskip("sklearn.ensemble")
 RNG = np.random.default_rng(0)
 X = RNG.integers(-20, 20, (600, 4)) / 10  # decimals, which float32 and float64 round differently
 Y = X[:, 0] * X[:, 1] + X[:, 2]
-PROBES = np.vstack(
-    [X, X + 0.05, np.nextafter(X + 0.05, 9), np.nextafter(X.astype(np.float32), np.float32(9))]
-)
+PROBES = np.vstack([X, X + 0.05, np.nextafter(X + 0.05, 9), np.nextafter(X.astype(np.float32), np.float32(9))])
 
 
 @pytest.fixture
@@ -36,11 +34,7 @@ def assert_scores(source, expected, engine, tmp_path):
 
 @pytest.mark.parametrize("classes", [2, 3])
 def test_xgboost(classes, engine, tmp_path):
-    peer = (
-        pytest.importorskip("xgboost")
-        .XGBClassifier(n_estimators=15)
-        .fit(X, np.digitize(Y, [0, 1][: classes - 1]))
-    )
+    peer = pytest.importorskip("xgboost").XGBClassifier(n_estimators=15).fit(X, np.digitize(Y, [0, 1][: classes - 1]))
     expected = peer.predict(PROBES, output_margin=True)
     assert_scores(peer, expected, engine, tmp_path)
     peer.get_booster().feature_names = list("abcd")
@@ -74,9 +68,9 @@ def test_lightgbm(engine, tmp_path):
     ],
 )
 def test_scikit_learn(kind, target, method, engine, tmp_path):
-    peer = getattr(ensemble, kind)(
-        random_state=0, **{"max_iter" if "Hist" in kind else "n_estimators": 10}
-    ).fit(X, target)
+    peer = getattr(ensemble, kind)(random_state=0, **{"max_iter" if "Hist" in kind else "n_estimators": 10}).fit(
+        X, target
+    )
     assert_scores(peer, getattr(peer, method)(PROBES), engine, tmp_path)
 
 
@@ -98,9 +92,7 @@ def test_the_export_keeps_every_border_and_its_neighbours(n_outputs, engine, tmp
     expected = model.predict(x, "reference")
     model.save(tmp_path / "m.tl", "treelite")
     exported = treelite.Model.deserialize(tmp_path / "m.tl")
-    np.testing.assert_allclose(
-        treelite.gtil.predict(exported, x).reshape(expected.shape), expected, atol=1e-5
-    )
+    np.testing.assert_allclose(treelite.gtil.predict(exported, x).reshape(expected.shape), expected, atol=1e-5)
     np.testing.assert_allclose(gt.load_model(tmp_path / "m.tl").predict(x, engine), expected, atol=1e-5)
 
 

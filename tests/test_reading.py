@@ -60,12 +60,8 @@ FORMS = {
     "nullable parquet": nullable_parquet,
     "lzma": lambda path, arrays: write_tree(path, arrays, compression=uproot.LZMA(1)),
     "lz4": lambda path, arrays: write_tree(path, arrays, compression=uproot.LZ4(1)),
-    "doubles": lambda path, arrays: write_tree(
-        path, {name: ak.values_astype(a, float) for name, a in arrays.items()}
-    ),
-    "letter case": lambda path, arrays: write_tree(
-        path, {name.title(): array for name, array in arrays.items()}
-    ),
+    "doubles": lambda path, arrays: write_tree(path, {name: ak.values_astype(a, float) for name, a in arrays.items()}),
+    "letter case": lambda path, arrays: write_tree(path, {name.title(): array for name, array in arrays.items()}),
     "extra": lambda path, arrays: write_tree(path, arrays | {"track_junk": arrays["hit_x"] * np.nan}),
 }
 
@@ -126,7 +122,8 @@ def test_a_mapping_over_other_branches(jpsi, tmp_path):
     }
     del arrays["event_weight"]
     (tmp_path / "c.toml").write_text(
-        'hit_dx = "pad_x / 2"\ntrack_p = "1 / abs(qop)"\ntrack_z = "plane"\nevent = \'col("evt no")\'\nhit_station = "hit_station - 2"\nevent_weight = 1'
+        'hit_dx = "pad_x / 2"\ntrack_p = "1 / abs(qop)"\ntrack_z = "plane"\n'
+        'event = \'col("evt no")\'\nhit_station = "hit_station - 2"\nevent_weight = 1'
     )
     path = write_tree(tmp_path / "own.root", arrays | {"plane": ak.drop_none(arrays["plane"])})
     assert_same(gt.read_events(path, columns=tmp_path / "c.toml"), changed(jpsi, hit_track=None))
@@ -159,8 +156,6 @@ def test_wrong_mappings_and_conventions(columns, message, jpsi_file):
         ("hit_region", -1),
         ("track_p", 0),
         ("track_p", 1e39),
-    ]
-    + [
         ("hit_dx", -1),
         ("track_tx", np.inf),
         ("hit_z", np.nan),
@@ -173,9 +168,7 @@ def test_impossible_values_name_file_column_and_event(column, value, jpsi, tmp_p
     offsets = jpsi.offsets[column.partition("_")[0]]
     values = jpsi[column].astype(float)
     values[offsets[123] + 2] = value
-    path = write_tree(
-        tmp_path / "bad.root", branches(jpsi) | {column: ak.unflatten(values, np.diff(offsets))}
-    )
+    path = write_tree(tmp_path / "bad.root", branches(jpsi) | {column: ak.unflatten(values, np.diff(offsets))})
     with pytest.raises(
         gt.InputError, match=rf"bad\.root: {column} is .* in entry 123 \(event 123\).*--skip-bad-events"
     ):
@@ -207,10 +200,7 @@ def test_unreadable_and_incomplete_files(jpsi, jpsi_file, tmp_path):
     (tmp_path / "text.root").write_text("hello")
     (tmp_path / "cut.root").write_bytes(whole[: len(whole) // 2])
     (tmp_path / "cut.parquet").write_bytes(b"PAR1" + whole[:500])
-    write_tree(
-        tmp_path / "missing.root",
-        {name.replace("hit_dy", "hit_d_y"): array for name, array in arrays.items()},
-    )
+    write_tree(tmp_path / "missing.root", {name.replace("hit_dy", "hit_d_y"): array for name, array in arrays.items()})
     write_tree(tmp_path / "unequal.root", arrays | {"hit_y": arrays["hit_y"][:, 1:]})
     write_tree(tmp_path / "flat.root", arrays | {"track_z": arrays["run"]})
     expected = {
@@ -230,8 +220,7 @@ def test_unreadable_and_incomplete_files(jpsi, jpsi_file, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "name",
-    ["lhcb_simulation_ntuple.root", "cms_2012_muons_rntuple.root", "lhcb_2024_protons_sweighted.parquet"],
+    "name", ["lhcb_simulation_ntuple.root", "cms_2012_muons_rntuple.root", "lhcb_2024_protons_sweighted.parquet"]
 )
 def test_outside_files_with_other_columns_are_told_so(data, name):
     with pytest.raises(gt.InputError, match=r"missing column track_p|several trees"):
@@ -275,9 +264,7 @@ class Ranges(http.server.SimpleHTTPRequestHandler):
 @pytest.mark.parametrize("name", ["e.root", "e.parquet"])
 def test_urls(name, jpsi, tmp_path):
     gt.write_events(jpsi, tmp_path / name)
-    with http.server.ThreadingHTTPServer(
-        ("127.0.0.1", 0), functools.partial(Ranges, directory=tmp_path)
-    ) as server:
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), functools.partial(Ranges, directory=tmp_path)) as server:
         server.folder = tmp_path
         threading.Thread(target=server.serve_forever, daemon=True).start()
         try:

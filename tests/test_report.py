@@ -21,15 +21,11 @@ MENU = (
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("report")
-    for seed, (sample, name) in enumerate(
-        [("minbias", "m1.root"), ("minbias", "m2.parquet"), ("jpsi", "s.root")]
-    ):
+    for seed, (sample, name) in enumerate([("minbias", "m1.root"), ("minbias", "m2.parquet"), ("jpsi", "s.root")]):
         batch = gt.simulate(1500, sample=sample, seed=seed)
         weight = np.random.default_rng(seed).uniform(0.2, 3, 1500)
         weight[5] = np.nan
-        flags = batch["track_signal"] & (
-            np.arange(len(batch["track_p"])) > 9000
-        )  # some events have no signal
+        flags = batch["track_signal"] & (np.arange(len(batch["track_p"])) > 9000)  # some events have no signal
         gt.write_events(changed(batch, event_weight=weight, track_signal=flags), folder / f"in_{name}")
         gt.run_files(folder / f"in_{name}", folder / name, model="toy", menu=MENU, skip_bad_events=True)
     return folder
@@ -96,9 +92,7 @@ def test_signal_efficiencies_and_tistos(numbers, signal):
         assert lines[name]["tos"]["all"]["value"] == mean(signal, tos)
         estimate = lines[name]["tistos"]
         assert estimate["all"]["value"] == mean(signal[tis], tos[tis])
-        assert estimate["all"]["bias"] == pytest.approx(
-            estimate["all"]["value"] - lines[name]["tos"]["all"]["value"]
-        )
+        assert estimate["all"]["bias"] == pytest.approx(estimate["all"]["value"] - lines[name]["tos"]["all"]["value"])
         hardest = ak.drop_none(ak.max(signal.track_pt[own], axis=1))
         in_bin = tis & (hardest >= 2000) & (hardest < 3000)
         assert estimate["by_pt"]["value"][3] == mean(signal[in_bin], tos[in_bin])
@@ -141,9 +135,7 @@ def test_the_budgets_threshold_gives_its_rate_when_run_again(scan, line, folder,
     again = valid(folder, "again_s.root")
     assert 0.9e6 < point["rate_hz"]["value"] <= 1e6
     assert point["rate_hz"]["value"] / 30e6 == mean(minbias, valid(folder, "again_m.root")[f"line_{name}"])
-    assert point["efficiency"]["value"] == mean(
-        signal, again[f"line_{name}"][ak.any(again.track_signal, axis=1)]
-    )
+    assert point["efficiency"]["value"] == mean(signal, again[f"line_{name}"][ak.any(again.track_signal, axis=1)])
 
 
 def test_the_command_sorts_files_and_escapes_their_names(folder, tmp_path):

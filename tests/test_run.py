@@ -31,15 +31,10 @@ def test_the_command_gives_the_expected_outputs_and_names_what_it_left_out(data,
         "-o",
         tmp_path / "o.root",
     )
-    assert_expected(
-        read(tmp_path / "o.root"), ak.from_parquet(data / "events/embedded_muons_300.expected.parquet")
-    )
+    assert_expected(read(tmp_path / "o.root"), ak.from_parquet(data / "events/embedded_muons_300.expected.parquet"))
     assert uproot.open(tmp_path / "o.root").classname_of("events") == "TTree"
     record = json.loads(uproot.open(tmp_path / "o.root")["gputrigger"])
-    assert (
-        "Left out line_LowPtMuon: the input lacks track_ip" in printed
-        and "line_LowPtMuon" in record["left_out"]
-    )
+    assert "Left out line_LowPtMuon: the input lacks track_ip" in printed and "line_LowPtMuon" in record["left_out"]
     assert (record["version"], record["model"]["trees"], record["detector"]["muon_mass"]) == (
         gt.__version__,
         571,
@@ -74,15 +69,9 @@ def test_inputs_with_different_columns_keep_their_weights(jpsi, tmp_path):
 @pytest.mark.parametrize("name", ["skim.root", "skim.parquet"])
 def test_a_skim_has_the_inputs_columns_and_can_be_triggered_again(name, jpsi, tmp_path):
     arrays = branches(jpsi)
-    arrays |= {
-        "track_p": arrays["track_p"] / 1024,
-        "jet_pt": arrays["hit_x"][:, :2],
-        "bunch": arrays["event"] * 3,
-    }
+    arrays |= {"track_p": arrays["track_p"] / 1024, "jet_pt": arrays["hit_x"][:, :2], "bunch": arrays["event"] * 3}
     path = write_tree(tmp_path / "in.root", arrays)
-    gt.run_files(
-        path, tmp_path / name, only_accepted=True, columns={"track_p": "1024 * track_p"}, batch_events=64
-    )
+    gt.run_files(path, tmp_path / name, only_accepted=True, columns={"track_p": "1024 * track_p"}, batch_events=64)
     whole, skim = gt.Trigger().run(jpsi).to_awkward(), read(tmp_path / name)
     accepted = np.any([whole[field] for field in whole.fields if field.startswith("line_")], axis=0)
     assert 0 < accepted.sum() < 300
@@ -98,10 +87,7 @@ def test_a_constant_event_number_is_refused_under_a_prescale_only(jpsi, tmp_path
     assert gt.run_files(tmp_path / "in.root", tmp_path / "o.root").counts["events"] == 300
     with pytest.raises(gt.InputError, match=r"in\.root: the event number is constant"):
         gt.run_files(
-            tmp_path / "in.root",
-            tmp_path / "o.root",
-            menu={"lines": {"A": {"prescale": 0.5}}},
-            batch_events=1,
+            tmp_path / "in.root", tmp_path / "o.root", menu={"lines": {"A": {"prescale": 0.5}}}, batch_events=1
         )
 
 
@@ -145,12 +131,7 @@ def test_list_files(tmp_path, monkeypatch):
     (tmp_path / "data/files.txt").write_bytes(
         b'\xef\xbb\xbf# mine\r\n"a b.root" \r\n\r\nb?.root\r\nroot://host//c.root'
     )
-    assert expand_inputs("data/files.txt") == [
-        "a b.root",
-        "data/b1.root",
-        "data/b2.root",
-        "root://host//c.root",
-    ]
+    assert expand_inputs("data/files.txt") == ["a b.root", "data/b1.root", "data/b2.root", "root://host//c.root"]
     (tmp_path / "b1.root").touch()
     with pytest.raises(gt.InputError, match="both here and beside the list"):
         expand_inputs("data/files.txt")
@@ -178,9 +159,7 @@ def long_file(tmp_path_factory):
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_harms_nothing(how, long_file, tmp_path):
     (output := tmp_path / "o.root").write_text("earlier")
-    process = subprocess.Popen(
-        [*COMMAND, "run", *[long_file] * 200, "-o", output], stderr=subprocess.PIPE, text=True
-    )
+    process = subprocess.Popen([*COMMAND, "run", *[long_file] * 200, "-o", output], stderr=subprocess.PIPE, text=True)
     while not any(path.stat().st_size > 1e6 for path in tmp_path.iterdir()):
         assert process.poll() is None
         time.sleep(0.02)
@@ -215,7 +194,8 @@ def test_memory_stays_flat(long_file, tmp_path):
 
     def peak(copies):
         gt.write_events([batch[start : start + 2500] for start in (0, 2500)] * copies, tmp_path / "in.root")
-        measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True); print(resource.getrusage(-1).ru_maxrss)"
+        measure = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], check=True)\n"
+        measure += "print(resource.getrusage(-1).ru_maxrss)"
         command = [
             COMMAND[0],
             "-c",

@@ -26,9 +26,7 @@ def test_run3_occupancy(minbias):
     hits = np.bincount(4 * minbias["hit_station"] + minbias["hit_region"]).reshape(4, 4) / len(minbias)
     np.testing.assert_allclose(hits.sum(axis=1), [172, 49, 18, 13], rtol=0.2)
     np.testing.assert_allclose(hits[RUN3_HITS >= 5], RUN3_HITS[RUN3_HITS >= 5], rtol=0.2)
-    uncrossed = np.bincount(minbias["hit_station"], minbias["hit_uncrossed"]) / np.bincount(
-        minbias["hit_station"]
-    )
+    uncrossed = np.bincount(minbias["hit_station"], minbias["hit_uncrossed"]) / np.bincount(minbias["hit_station"])
     np.testing.assert_allclose(uncrossed, [0.06, 0.12, 0.58, 0.44], rtol=0.2)
     species = [np.sum(abs(minbias["track_pid"]) == code) / len(minbias) for code in (211, 321, 2212, 11)]
     np.testing.assert_allclose(species, 73 * np.array([0.75, 0.09, 0.08, 0.07]), rtol=0.1)
@@ -60,9 +58,7 @@ def test_efficiency_in_the_acceptance(signal):
     batch, result = signal
     chosen = (abs(batch["track_pid"]) == 13) & (batch["track_p"] > 10_000)
     for z, edge_x, edge_y in zip(GEOMETRY.station_z, GEOMETRY.edge_x, GEOMETRY.edge_y, strict=True):
-        x, y = (
-            abs(batch[f"track_{axis}"] + batch[f"track_t{axis}"] * (z - batch["track_z"])) for axis in "xy"
-        )
+        x, y = (abs(batch[f"track_{axis}"] + batch[f"track_t{axis}"] * (z - batch["track_z"])) for axis in "xy")
         chosen &= (x < edge_x[3]) & (y < edge_y[3]) & ((x > edge_x[0] / 2) | (y > edge_y[0] / 2))
     assert result["track_is_muon"][chosen].mean() >= 0.93
 
@@ -72,24 +68,18 @@ def test_chi2_of_muons_with_their_own_hits(signal):
     track, event = result.muon_tracks, owners(batch.track_offsets)[result.muon_tracks]
     own = abs(batch["track_pid"][track]) == 13
     for hit in (result.muons[f"track_hit_m{i}"] for i in range(2, 6)):
-        own &= (hit < 0) | (
-            batch["hit_track"][batch.hit_offsets[event] + hit] == track - batch.track_offsets[event]
-        )
-    assert np.mean(
-        (result.muons["track_chi2_corr"] / (2 * result.muons["track_chi2_hits"]))[own]
-    ) == pytest.approx(1, abs=0.15)
+        own &= (hit < 0) | (batch["hit_track"][batch.hit_offsets[event] + hit] == track - batch.track_offsets[event])
+    assert np.mean((result.muons["track_chi2_corr"] / (2 * result.muons["track_chi2_hits"]))[own]) == pytest.approx(
+        1, abs=0.15
+    )
 
 
 def test_the_signal_is_a_jpsi_prompt_or_displaced(signal):
     batch, result = signal
     first = batch.track_offsets[owners(result.offsets["pair"])]
-    both = (
-        batch["track_signal"][first + result["pair_track1"]]
-        & batch["track_signal"][first + result["pair_track2"]]
-    )
+    both = batch["track_signal"][first + result["pair_track1"]] & batch["track_signal"][first + result["pair_track2"]]
     assert (
-        np.median(result["pair_mass"][both]) == pytest.approx(3096.9, abs=2)
-        and not result["pair_charge"][both].any()
+        np.median(result["pair_mass"][both]) == pytest.approx(3096.9, abs=2) and not result["pair_charge"][both].any()
     )
     assert 0.1 < np.mean(batch["track_ip_chi2"][batch["track_signal"]] > 16) < 0.3
 

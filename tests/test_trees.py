@@ -32,11 +32,7 @@ def hard_rows(model, n_rows, seed=0):
         np.nextafter(borders, -np.inf),
         [np.nan, np.inf, -np.inf] * (1 + len(borders) // 20),
     ]
-    return (
-        np.random.default_rng(seed)
-        .choice(np.concatenate(values), (n_rows, model.n_features))
-        .astype(np.float32)
-    )
+    return np.random.default_rng(seed).choice(np.concatenate(values), (n_rows, model.n_features)).astype(np.float32)
 
 
 def assert_like_the_reference(model, x, backend):
@@ -63,9 +59,7 @@ def test_any_shape(compiled, seed, depths, n_features, n_outputs, n_rows):
 def test_every_border_of_a_feature_is_told_from_its_neighbours(compiled, n_borders):
     trees = mixed_model(0, [1] * n_borders, 1, 1).trees
     model = gt.Model(
-        replace(
-            trees, borders=np.arange(n_borders), leaves=np.tile([[0], [1]], (n_borders, 1)), scale=1, bias=[0]
-        )
+        replace(trees, borders=np.arange(n_borders), leaves=np.tile([[0], [1]], (n_borders, 1)), scale=1, bias=[0])
     )
     x = np.arange(-1, n_borders + 1, 0.5)
     np.testing.assert_array_equal(model.predict(x[:, None], compiled), np.ceil(x).clip(0, n_borders))

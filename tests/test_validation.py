@@ -20,8 +20,7 @@ def test_hits_on_the_edge_differ_by_rounding_only(compiled):
     validation = gt.validate(gt.events.concatenate(batches), gt.Trigger("toy", backend=compiled, menu=menu))
     assert validation.passed
     assert all(
-        validation.columns[name].rounding > 20
-        for name in ("track_is_muon", "track_n_shared", "line_One", "line_Two")
+        validation.columns[name].rounding > 20 for name in ("track_is_muon", "track_n_shared", "line_One", "line_Two")
     )
 
 

@@ -63,11 +63,7 @@ def gpu_ids() -> list[str]:
     if not has_gpu():
         return []
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    return (
-        visible.split(",")
-        if visible
-        else list(map(str, range(cuda_runtime().xp.cuda.runtime.getDeviceCount())))
-    )
+    return visible.split(",") if visible else list(map(str, range(cuda_runtime().xp.cuda.runtime.getDeviceCount())))
 
 
 def check_backend(name: str, threads: int | None) -> None:

@@ -55,9 +55,7 @@ class Backend(ABC):
         """Apply `work` to the batch in pieces that suit the device, and join the results."""
 
     @abstractmethod
-    def identifier(
-        self, detector: "Detector", feature_set: str | None, calibration: "Calibration | None"
-    ) -> Identify:
+    def identifier(self, detector: "Detector", feature_set: str | None, calibration: "Calibration | None") -> Identify:
         """Prepare the muon identification."""
 
     @abstractmethod

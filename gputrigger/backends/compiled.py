@@ -29,9 +29,7 @@ def _constants(detector: "Detector") -> layout.Constants:
     scatterers = np.array([scattering.z, np.multiply(scattering.thickness, scattering.constant**2)], float32)
     return layout.Constants(
         windows=windows.astype(float32).ravel(),
-        thresholds=layout.Thresholds(
-            *(float32(getattr(momenta, name)) for name in layout.Thresholds._fields)
-        ),
+        thresholds=layout.Thresholds(*(float32(getattr(momenta, name)) for name in layout.Thresholds._fields)),
         scatterers=scatterers.T.ravel(),
         n_scatterers=int32(len(scattering.z)),
         chi2_all_stations=float32(momenta.chi2_all_stations),
@@ -55,9 +53,7 @@ def _dll_tables(calibration: Calibration | None) -> layout.DllTables:
 def _gather(kind: Any, batch: EventBatch, level: str, stand_in: str | None = None) -> Any:
     """A kernel's group of columns. `stand_in` fills the place of those that the kernel will not read."""
     names = (f"{level}_{field}" for field in kind._fields[1:])
-    return kind(
-        batch.offsets[level], *(batch[name if name in batch or not stand_in else stand_in] for name in names)
-    )
+    return kind(batch.offsets[level], *(batch[name if name in batch or not stand_in else stand_in] for name in names))
 
 
 class CompiledBackend(Backend):
@@ -71,16 +67,11 @@ class CompiledBackend(Backend):
     def place(self, tables: Any) -> Any:
         """Put a named tuple of host arrays where the kernels can read it."""
 
-    def identifier(
-        self, detector: "Detector", feature_set: str | None, calibration: Calibration | None
-    ) -> Identify:
+    def identifier(self, detector: "Detector", feature_set: str | None, calibration: Calibration | None) -> Identify:
         constants, dll = self.place(_constants(detector)), self.place(_dll_tables(calibration))
 
         def identify(batch: EventBatch) -> Muons:
-            tracks, hits = (
-                _gather(layout.Tracks, batch, "track"),
-                _gather(layout.Hits, batch, "hit", "hit_station"),
-            )
+            tracks, hits = (_gather(layout.Tracks, batch, "track"), _gather(layout.Hits, batch, "hit", "hit_station"))
             flags, offsets, integers, reals = self._identify.identify(
                 tracks, hits, constants, dll, _FEATURE_SETS[feature_set]
             )
@@ -95,19 +86,9 @@ class CompiledBackend(Backend):
             }
             if calibration is not None:
                 columns["track_mu_dll"] = reals[layout.MU_DLL].copy()
-            track, event, features = (
-                integers[layout.TRACK],
-                integers[layout.EVENT],
-                reals[layout.FEATURES :].T,
-            )
+            track, event, features = (integers[layout.TRACK], integers[layout.EVENT], reals[layout.FEATURES :].T)
             return Muons(
-                flags.is_muon.view(bool),
-                flags.is_muon_loose.view(bool),
-                offsets,
-                track,
-                event,
-                columns,
-                features,
+                flags.is_muon.view(bool), flags.is_muon_loose.view(bool), offsets, track, event, columns, features
             )
 
         return identify

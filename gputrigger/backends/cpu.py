@@ -67,9 +67,7 @@ class CpuBackend(CompiledBackend):
 
     def evaluator(self, ensemble: Ensemble) -> Evaluate:
         predict, n_outputs = trees.Predictor(trees.prepare(ensemble)), len(ensemble.bias)
-        rows_per_task = max(
-            TREE_EVALUATIONS_PER_TASK // max(len(ensemble.depths) * n_outputs, 1), trees.BLOCK
-        )
+        rows_per_task = max(TREE_EVALUATIONS_PER_TASK // max(len(ensemble.depths) * n_outputs, 1), trees.BLOCK)
 
         def evaluate(x: Array) -> Array:
             if type(x) is not np.ndarray or x.dtype not in _READ_IN_PLACE or not x.flags.aligned:

@@ -56,11 +56,7 @@ class CudaBackend(CompiledBackend):
         tables = runtime.to_device(trees.prepare(ensemble))
 
         def evaluate(x: Array) -> Array:
-            x = (
-                x.astype(np.float32, copy=False)
-                if on_device(x)
-                else runtime.xp.asarray(np.asarray(x, np.float32))
-            )
+            x = x.astype(np.float32, copy=False) if on_device(x) else runtime.xp.asarray(np.asarray(x, np.float32))
             return as_scores(trees.predict(tables, x))
 
         return evaluate

@@ -21,9 +21,7 @@ class ReferenceBackend(Backend):
     def run(self, work: Callable[[EventBatch], Result], batch: EventBatch) -> Result:
         return work(batch.to_host())
 
-    def identifier(
-        self, detector: Detector, feature_set: str | None, calibration: Calibration | None
-    ) -> Identify:
+    def identifier(self, detector: Detector, feature_set: str | None, calibration: Calibration | None) -> Identify:
         return partial(muons.identify, detector=detector, feature_set=feature_set, calibration=calibration)
 
     def pair(self, batch: EventBatch, muons: Muons, mass: float) -> MuonPairs:

@@ -8,6 +8,7 @@ from numpy import float32, int32
 from ..arrays import Array
 from ..kernels.cuda import runtime
 from ..kernels.cuda.runtime import WARP, cuda, xp
+from ..models.model import Model
 from ..models.oblivious import ObliviousTrees
 
 MOST_FEATURES = 256
@@ -38,8 +39,10 @@ def block_per_row(x: Array, n_features: int, n_trees: int, tables: tuple[Array, 
         out[row] = sums[0]
 
 
-def prepare_block_per_row(trees: ObliviousTrees, x: Array) -> Callable[[], Array]:
+def prepare_block_per_row(model: Model, x: Array) -> Callable[[], Array]:
     """For one output, no scale, bias or NaN, and at most `MOST_FEATURES` features."""
+    trees = model.trees
+    assert isinstance(trees, ObliviousTrees)
     starts = [np.cumsum([0, *sizes]).astype(int32) for sizes in (trees.depths, 1 << trees.depths)]
     tables = runtime.to_device(
         (*starts, trees.features.astype(int32), trees.borders, trees.leaves.astype(float32).ravel())

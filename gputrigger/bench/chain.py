@@ -36,9 +36,7 @@ def repeated(batch: EventBatch, n_events: int) -> EventBatch:
 def overlaid(batch: EventBatch) -> EventBatch:
     """Every two events as one."""
     even = batch[: len(batch) // 2 * 2]
-    return even.replaced(
-        even.columns, {level: offsets[::2].copy() for level, offsets in even.offsets.items()}
-    )
+    return even.replaced(even.columns, {level: offsets[::2].copy() for level, offsets in even.offsets.items()})
 
 
 def chain_checker(batch: EventBatch) -> Callable[[Any], bool]:
@@ -48,9 +46,7 @@ def chain_checker(batch: EventBatch) -> Callable[[Any], bool]:
     def check(result: Any) -> bool:
         got = result if isinstance(result, Result | dict) else {"track_is_muon": result}
         names = [
-            name
-            for name in expected
-            if name in got and name.startswith(("track_is_muon", "track_score", "line_"))
+            name for name in expected if name in got and name.startswith(("track_is_muon", "track_score", "line_"))
         ]
         sizes = {name: min(len(got[name]), len(expected[name])) for name in names}
         close = (
@@ -63,9 +59,7 @@ def chain_checker(batch: EventBatch) -> Callable[[Any], bool]:
 
 
 def _running(batch: EventBatch, backend: str, threads: int | None = 1, **options: Any) -> Callable[[], Run]:
-    return lambda: partial(
-        Trigger(**{"model": "toy", **options}, backend=backend, threads=threads).run, batch
-    )
+    return lambda: partial(Trigger(**{"model": "toy", **options}, backend=backend, threads=threads).run, batch)
 
 
 def _whole(timer: Timer, section: str, batch: EventBatch, host: EventBatch, backend: str) -> Iterator[Row]:
@@ -104,14 +98,8 @@ def _stages(timer: Timer, section: str, batch: EventBatch, host: EventBatch, bac
     muons, whole = identify(batch), trigger.run(batch)
     verified = check(whole)
     stages: dict[str, tuple[Run, Callable[[Any], Any]]] = {
-        "hit search, chi2 and features": (
-            partial(identify, batch),
-            lambda got: got.is_muon == whole["track_is_muon"],
-        ),
-        "trees": (
-            partial(trigger.score, muons.features),
-            lambda got: got == whole.muons["track_score"],
-        ),
+        "hit search, chi2 and features": (partial(identify, batch), lambda got: got.is_muon == whole["track_is_muon"]),
+        "trees": (partial(trigger.score, muons.features), lambda got: got == whole.muons["track_score"]),
         "pairs": (
             partial(trigger.backend.pair, batch, muons, mass),
             lambda got: got.columns["pair_mass"] == whole["pair_mass"],
@@ -127,17 +115,9 @@ def _scans(
 ) -> Iterator[Row]:
     run3 = sample(n_events)
     for size in (10**power for power in range(len(str(n_events)))):
-        contender = Contender(
-            _running(repeated(place(run3[:size]), size), backend), size, chain_checker(run3[:size])
-        )
-        yield from timer.compare(
-            f"{kind} batch size", f"{size:,} events", "events", {"whole chain": contender}, size
-        )
-    for name, host in {
-        "Run 2": sample(n_events, "run2"),
-        "Run 3": run3,
-        "twice Run 3": overlaid(run3),
-    }.items():
+        contender = Contender(_running(repeated(place(run3[:size]), size), backend), size, chain_checker(run3[:size]))
+        yield from timer.compare(f"{kind} batch size", f"{size:,} events", "events", {"whole chain": contender}, size)
+    for name, host in {"Run 2": sample(n_events, "run2"), "Run 3": run3, "twice Run 3": overlaid(run3)}.items():
         batch = repeated(place(host), n_events // 2)
         contender, hits = (
             Contender(_running(batch, backend), len(batch), chain_checker(host)),
@@ -170,16 +150,11 @@ def gpu_transfer(timer: Timer, scale: float) -> Iterator[Row]:
     """From and to host memory, beside one copy of as many pinned bytes to the GPU."""
     runtime, n_events = cuda_runtime(), int(HOST_EVENTS * scale)
     pageable = repeated(sample(n_events), n_events)
-    source, target = (
-        runtime.empty_pinned(pageable.nbytes, np.uint8),
-        runtime.xp.zeros(pageable.nbytes, np.uint8),
-    )
+    source, target = (runtime.empty_pinned(pageable.nbytes, np.uint8), runtime.xp.zeros(pageable.nbytes, np.uint8))
     source[:] = 1
     check = chain_checker(pageable)
     contenders = {
-        "plain pinned copy": Contender(
-            lambda: partial(target.set, source), n_events, lambda _: bool(target.all())
-        ),
+        "plain pinned copy": Contender(lambda: partial(target.set, source), n_events, lambda _: bool(target.all())),
         "whole chain, pinned batch": Contender(_running(pageable.pinned(), "cuda"), n_events, check),
         "whole chain, ordinary NumPy batch": Contender(_running(pageable, "cuda"), n_events, check),
     }

@@ -15,9 +15,7 @@ from ..kernels.physics.flags import is_muon
 
 
 @numba.njit(nogil=True)
-def _flags(
-    tracks: tuple[Array, ...], hits: tuple[Array, ...], table: Array, at: Thresholds, out: Array
-) -> None:
+def _flags(tracks: tuple[Array, ...], hits: tuple[Array, ...], table: Array, at: Thresholds, out: Array) -> None:
     track_offsets, all_p, x, y, z, tx, ty = tracks
     hit_offsets, hit_x, hit_y, hit_z, dx, dy, station, region = hits
     for event in range(len(track_offsets) - 1):
@@ -42,10 +40,7 @@ def direct_baseline(batch: EventBatch) -> Callable[[], np.ndarray]:
     table = (table * np.reshape([field.scale, field.scale, -1e-3], (3, 1, 1))).astype(float32)
     at = Thresholds(*(float32(getattr(momenta, name)) for name in Thresholds._fields))
     tracks = batch.track_offsets, *(batch[f"track_{name}"] for name in ("p", "x", "y", "z", "tx", "ty"))
-    hits = (
-        batch.hit_offsets,
-        *(batch[f"hit_{name}"] for name in ("x", "y", "z", "dx", "dy", "station", "region")),
-    )
+    hits = (batch.hit_offsets, *(batch[f"hit_{name}"] for name in ("x", "y", "z", "dx", "dy", "station", "region")))
 
     def run() -> np.ndarray:
         out = np.zeros(len(batch["track_p"]), bool)

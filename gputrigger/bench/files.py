@@ -19,7 +19,7 @@ from ..io.writers import as_chunk
 from ..simulation.generator import simulate
 from ..trigger import Trigger
 from .chain import CHECKED_EVENTS, chain_checker
-from .timing import Contender, Row, Timer
+from .timing import Contender, Row, Run, Timer
 
 EVENTS = 200_000
 
@@ -74,12 +74,10 @@ def files(timer: Timer, scale: float, backend: str) -> Iterator[Row]:
                     return file["events"].num_entries == count and chain_checker(batch[:count])(flat)
 
             return Contender(
-                lambda: partial(subprocess.run, [*words, *options], check=True, capture_output=True),
-                count,
-                check,
+                lambda: partial(subprocess.run, [*words, *options], check=True, capture_output=True), count, check
             )
 
-        reads = {
+        reads: dict[str, Run] = {
             "uproot reads": partial(_uproot_reads, large, names, "zlib"),
             "uproot reads, with libdeflate": partial(_uproot_reads, large, names, "deflate"),
             "gputrigger reads and checks all columns": lambda: sum(map(len, iterate_events(large))),

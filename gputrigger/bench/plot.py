@@ -18,9 +18,7 @@ def plot(rows: Sequence[Row], title: str) -> Figure:
     heights = [2.0 if timed[0].size else 0.9 + 0.19 * len(timed) for timed in sections.values()] or [1.0]
     figure = Figure((10, sum(heights) + 0.5), layout="constrained")
     figure.suptitle(title)
-    panels = figure.subplots(len(heights), squeeze=False, height_ratios=[height - 0.7 for height in heights])[
-        :, 0
-    ]
+    panels = figure.subplots(len(heights), squeeze=False, height_ratios=[height - 0.7 for height in heights])[:, 0]
     for axes, (section, timed) in zip(panels, sections.items(), strict=False):
         rates, unit = [row.rate for row in timed], f"{timed[0].unit} per second"
         axes.set_title(section, loc="left", fontweight="bold")

@@ -34,14 +34,8 @@ def plan_parts(backend: str, only: Sequence[str], scale: float) -> list[Callable
         parts += [("files", partial(files.files, timer, backend="cpu"))]
     if backend != "cpu" and has_gpu():
         timer = Timer(timer.seconds, wait=cuda_runtime().synchronize)
-        parts += [
-            ("chain", partial(chain.gpu_chain, timer)),
-            ("transfer", partial(chain.gpu_transfer, timer)),
-        ]
-        parts += [
-            ("trees", partial(trees.gpu_trees, timer)),
-            ("files", partial(files.files, timer, backend="cuda")),
-        ]
+        parts += [("chain", partial(chain.gpu_chain, timer)), ("transfer", partial(chain.gpu_transfer, timer))]
+        parts += [("trees", partial(trees.gpu_trees, timer)), ("files", partial(files.files, timer, backend="cuda"))]
     return [partial(part, scale) for name, part in parts if not only or name in only]
 
 
@@ -55,9 +49,7 @@ def machine() -> dict[str, Any]:
         else []
     )
     installed = {str(package.name).lower(): package.version for package in metadata.distributions()}
-    versions = {
-        name: version for name, version in sorted(installed.items()) if name.partition("-cu")[0] in _PACKAGES
-    }
+    versions = {name: version for name, version in sorted(installed.items()) if name.partition("-cu")[0] in _PACKAGES}
     return {
         "cpu": f"{names[0] if names else platform.processor()} ({get_host_cpu_name()})",
         "cores": usable_cores(),

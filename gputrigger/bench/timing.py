@@ -49,12 +49,7 @@ class Timer:
         return time.perf_counter() - start
 
     def compare(
-        self,
-        section: str,
-        work: str,
-        unit: str,
-        contenders: Mapping[str, Contender],
-        size: float | None = None,
+        self, section: str, work: str, unit: str, contenders: Mapping[str, Contender], size: float | None = None
     ) -> Iterator[Row]:
         rows = {name: Row(section, work, name, unit, size=size) for name in contenders}
         runs: dict[str, Run] = {}

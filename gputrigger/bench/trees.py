@@ -48,15 +48,13 @@ def _nvforest_run(model: Model, x: Array, device: str) -> Run:
     return partial(peer.predict, x)
 
 
-def _checker(model: Model, x: np.ndarray) -> Callable[[Array], bool]:
+def checker(model: Model, x: np.ndarray) -> Callable[[Array], bool]:
     expected = model.predict(x[:CHECKED_ROWS], "reference").ravel()
     return lambda scores: np.allclose(to_host(scores[:CHECKED_ROWS]).ravel(), expected, rtol=1e-4, atol=1e-4)
 
 
 def _title(depth: int, n_features: int, n_outputs: int, n_rows: int) -> str:
-    return (
-        f"depth {depth}, {n_features} features, {f'{n_outputs} outputs, ' * (n_outputs > 1)}{n_rows:,} rows"
-    )
+    return f"depth {depth}, {n_features} features, {f'{n_outputs} outputs, ' * (n_outputs > 1)}{n_rows:,} rows"
 
 
 def _ours(model: Model, x: Array, backend: str, threads: int | None = None) -> Callable[[], Run]:
@@ -67,23 +65,19 @@ def cpu_trees(timer: Timer, scale: float) -> Iterator[Row]:
     for depth, n_features, n_outputs, size in CPU_SHAPES:
         n_rows = size if size <= 100 else int(size * scale)
         model, x = random_trees(N_TREES, depth, n_features, n_outputs), random_rows(n_rows, n_features)
-        runs = {
+        runs: dict[str, Callable[[], Run]] = {
             "CatBoost": partial(catboost_run, model, x),
             "column-major": _ours(model, x, "cpu", 1),
             "row-major": _ours(model, np.ascontiguousarray(x), "cpu", 1),
         }
         if size == 1_000_000 and usable_cores() > 1:
             runs[f"column-major, {usable_cores()} threads"] = _ours(model, x, "cpu")
-        check = _checker(model, x)
+        check = checker(model, x)
         contenders = {name: Contender(run, n_rows, check) for name, run in runs.items()}
         if (depth, n_features, size) == (6, 20, 200_000):
             few = np.ascontiguousarray(x[:CHECKED_ROWS])
-            contenders["nvForest, all threads"] = Contender(
-                partial(_nvforest_run, model, few, "cpu"), len(few), check
-            )
-        yield from timer.compare(
-            "cpu trees", _title(depth, n_features, n_outputs, n_rows), "rows", contenders
-        )
+            contenders["nvForest, all threads"] = Contender(partial(_nvforest_run, model, few, "cpu"), len(few), check)
+        yield from timer.compare("cpu trees", _title(depth, n_features, n_outputs, n_rows), "rows", contenders)
 
 
 def gpu_trees(timer: Timer, scale: float) -> Iterator[Row]:
@@ -95,13 +89,13 @@ def gpu_trees(timer: Timer, scale: float) -> Iterator[Row]:
         model, host = random_trees(N_TREES, depth, n_features, n_outputs), random_rows(n_rows, n_features)
         by_column = xp.asarray(host)
         by_row = xp.ascontiguousarray(by_column)
-        runs = {
+        runs: dict[str, Callable[[], Run]] = {
             "nvForest, optimised": partial(_nvforest_run, model, by_row, "gpu"),
-            "block per row": partial(prepare_block_per_row, model.trees, by_row),
+            "block per row": partial(prepare_block_per_row, model, by_row),
             "column-major": _ours(model, by_column, "cuda"),
             "row-major": _ours(model, by_row, "cuda"),
         }
-        check = _checker(model, host)
+        check = checker(model, host)
         contenders = {name: Contender(run, n_rows * N_TREES, check) for name, run in runs.items()}
         yield from timer.compare(
             "gpu trees", _title(depth, n_features, n_outputs, n_rows), "tree evaluations", contenders

@@ -10,9 +10,7 @@ from ..errors import GputriggerError
 from ..version import __version__
 from . import bench, demo, model, report, run, simulate, validate
 
-app = typer.Typer(
-    no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
-)
+app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo.demo, simulate.simulate, run.run, validate.validate, bench.bench):
     app.command()(command)
 app.command(context_settings=report.SETTINGS)(report.report)
@@ -26,9 +24,7 @@ def _version(asked: bool) -> None:
 
 
 @app.callback()
-def _root(
-    _: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False,
-) -> None:
+def _root(_: Annotated[bool, typer.Option("--version", callback=_version, help="Print the version.")] = False) -> None:
     """A GPU-first emulator of LHCb's muon trigger. Units are mm and MeV."""
 
 

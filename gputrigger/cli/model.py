@@ -10,9 +10,7 @@ from ..errors import SettingsError
 from . import display, options
 
 app = typer.Typer(no_args_is_help=True, help="Describe and convert tree models.", rich_markup_mode=None)
-Source = Annotated[
-    str, typer.Argument(metavar="FILE|toy", help="gputrigger, CatBoost, XGBoost, LightGBM or Treelite.")
-]
+Source = Annotated[str, typer.Argument(metavar="FILE|toy", help="gputrigger, CatBoost, XGBoost, LightGBM or Treelite.")]
 _FORMATS = {".gtm": "gputrigger", ".json": "catboost", ".tl": "treelite", ".treelite": "treelite"}
 
 
@@ -43,9 +41,7 @@ def export(
     output: Annotated[str, typer.Option("--output", "-o", help="The file to write.")],
     format: Annotated[
         str | None,
-        typer.Option(
-            metavar="gputrigger|catboost|treelite", help="By default from the ending: .gtm, .json or .tl."
-        ),
+        typer.Option(metavar="gputrigger|catboost|treelite", help="By default from the ending: .gtm, .json or .tl."),
     ] = None,
     features: options.Features = None,
 ) -> None:

@@ -49,9 +49,9 @@ def report(
     scan: Annotated[
         str | None, typer.Option(metavar="LINE:NAME", help="The cut to scan, such as SingleHighPtMuon:pt.")
     ] = None,
-    budget: Annotated[
-        str, typer.Option(metavar="RATE", help="The rate that the scanned line may have.")
-    ] = with_prefix(RATE_BUDGET, "Hz"),
+    budget: Annotated[str, typer.Option(metavar="RATE", help="The rate that the scanned line may have.")] = with_prefix(
+        RATE_BUDGET, "Hz"
+    ),
 ) -> None:
     """Write one HTML page of rates and efficiencies from outputs of `run`.
 
@@ -61,7 +61,5 @@ def report(
     from ..report.build import make_report
 
     with display.progress("Reading") as progress:
-        numbers = make_report(
-            output, **sort_files(files), scan=scan, budget=parse_rate(budget), progress=progress
-        )
+        numbers = make_report(output, **sort_files(files), scan=scan, budget=parse_rate(budget), progress=progress)
     show(numbers, output)

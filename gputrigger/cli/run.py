@@ -16,29 +16,22 @@ def show(summary: "Summary") -> None:
     valid = counts["events"] - counts["invalid"]
     for backend in sorted(summary.backends):
         display.say(f"Back end: {backend}")
-    speed = f", {counts['events'] / summary.seconds:,.0f} events/s with reading and writing" * (
-        not summary.skipped
-    )
+    speed = f", {counts['events'] / summary.seconds:,.0f} events/s with reading and writing" * (not summary.skipped)
     display.say(f"{counts['events']:,} events in {summary.seconds:.1f} s{speed}")
     display.say(f"{counts['muons']:,} of {counts['tracks']:,} tracks pass IsMuon")
     if counts["invalid"]:
         display.say(f"{counts['invalid']:,} bad events were skipped; event_valid marks them")
-    if lines := {
-        name.removeprefix("line_"): count for name, count in counts.items() if name.startswith("line_")
-    }:
+    if lines := {name.removeprefix("line_"): count for name, count in counts.items() if name.startswith("line_")}:
         rows = (*lines.items(), ("any line", counts["accepted"]))
         display.table(
-            ["line", "events", "share, unweighted"],
-            [(name, n, f"{n / max(valid, 1):.3%}") for name, n in rows],
+            ["line", "events", "share, unweighted"], [(name, n, f"{n / max(valid, 1):.3%}") for name, n in rows]
         )
     for name, reason in summary.left_out.items():
         display.say(f"Left out {name}: {reason}")
     if summary.skipped:
         display.say(f"Skipped {len(summary.skipped):,} input(s) that an earlier run had finished")
     if summary.written:
-        display.say(
-            f"Wrote {summary.written[0] if len(summary.written) == 1 else f'{len(summary.written):,} files'}"
-        )
+        display.say(f"Wrote {summary.written[0] if len(summary.written) == 1 else f'{len(summary.written):,} files'}")
 
 
 def run(

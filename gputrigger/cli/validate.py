@@ -23,9 +23,7 @@ def conclude(validation: "Validation") -> None:
         )
         raise typer.Exit(1)
     rounding = sum(check.rounding for check in checks.values())
-    display.say(
-        f"Passed: {subject} agrees with the reference; {rounding:,} values differ by rounding at an edge"
-    )
+    display.say(f"Passed: {subject} agrees with the reference; {rounding:,} values differ by rounding at an edge")
 
 
 def validate(
@@ -65,9 +63,6 @@ def validate(
                             return
 
         validation = validate(batches(), trigger)
-    rows = [
-        (name, c.compared, c.rounding, c.wrong, f"{c.largest_error:.1e}")
-        for name, c in validation.columns.items()
-    ]
+    rows = [(name, c.compared, c.rounding, c.wrong, f"{c.largest_error:.1e}") for name, c in validation.columns.items()]
     display.table(["column", "values", "rounding at an edge", "wrong", "largest error of the rest"], rows)
     conclude(validation)

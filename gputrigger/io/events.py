@@ -35,9 +35,7 @@ class EventFile:
         self, names: Collection[str], step: int, extra: Sequence[str] = (), pool: Executor | None = None
     ) -> Iterator[tuple[EventBatch, Chunk]]:
         """Batches of these columns, not checked for wrong values yet, each with the `extra` branches as stored."""
-        branches = dict.fromkeys(
-            [*(branch for name in names for branch in self.map.sources(name).values()), *extra]
-        )
+        branches = dict.fromkeys([*(branch for name in names for branch in self.map.sources(name).values()), *extra])
         first, judged = 0, False
         for chunk in self.source.chunks(list(branches), max(step, SAMPLE_EVENTS), pool):
             columns, counts = gather_columns(self.map.apply(chunk, names, first), self.path, first)
@@ -50,10 +48,7 @@ class EventFile:
 
 @contextmanager
 def open_events(
-    path: PathLike,
-    tree: str | None = None,
-    columns: Columns = None,
-    detector: Detector | PathLike | None = None,
+    path: PathLike, tree: str | None = None, columns: Columns = None, detector: Detector | PathLike | None = None
 ) -> Iterator[EventFile]:
     mapping = read_mapping(columns)
 
@@ -101,9 +96,7 @@ def iterate_events(
     with open_events(path, tree, columns, detector) as file:
         schema.require(extra, file.available, file.path, "the call")
         names = [
-            name
-            for name in dict.fromkeys([*schema.KNOWN, *file.map.expressions, *extra])
-            if name in file.available
+            name for name in dict.fromkeys([*schema.KNOWN, *file.map.expressions, *extra]) if name in file.available
         ]
         for batch, _ in file.read(names, batch_events):
             if strict:

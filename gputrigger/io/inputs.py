@@ -30,31 +30,23 @@ def _matches(name: str) -> list[str]:
     path = Path(name).expanduser()
     if path.is_dir():
         return sorted(str(file) for file in path.iterdir() if file.suffix.lower() in FORMATS)
-    return (
-        [str(path)]
-        if path.exists() or not glob.has_magic(name)
-        else sorted(glob.glob(str(path), recursive=True))
-    )  # noqa: PTH207
+    if path.exists() or not glob.has_magic(name):
+        return [str(path)]
+    return sorted(glob.glob(str(path), recursive=True))  # noqa: PTH207
 
 
 def _listed(list_file: str) -> list[str]:
     """A relative path may start at the list's folder or at the current one, but must not fit both."""
     with blaming(InputError, f"{list_file}: cannot be read"):
-        lines = [
-            line.strip().strip("\"'") for line in Path(list_file).read_text(encoding="utf-8-sig").splitlines()
-        ]
+        lines = [line.strip().strip("\"'") for line in Path(list_file).read_text(encoding="utf-8-sig").splitlines()]
     files = []
     for line in (line for line in lines if line and not line.startswith("#")):
         here = _matches(line)
         if not is_url(line):
             beside = _matches(str(Path(list_file).parent / Path(line).expanduser()))
-            found = [
-                [Path(path).resolve() for path in paths if Path(path).exists()] for paths in (here, beside)
-            ]
+            found = [[Path(path).resolve() for path in paths if Path(path).exists()] for paths in (here, beside)]
             if all(found) and found[0] != found[1]:
-                raise InputError(
-                    f"{list_file}: '{line}' exists both here and beside the list; give its full path"
-                )
+                raise InputError(f"{list_file}: '{line}' exists both here and beside the list; give its full path")
             here = beside if found[1] else here
         if not here:
             raise InputError(f"{list_file}: no file matches '{line}'")
@@ -87,7 +79,5 @@ def identity(name: str) -> dict[str, Any]:
     with blaming(InputError, f"{name}: cannot be read"):
         system, path = fsspec.url_to_fs(name)
         info = system.info(path)
-    stamps = (
-        info[key] for key in ("mtime", "ETag", "Last-Modified", "LastModified", "modtime") if info.get(key)
-    )
+    stamps = (info[key] for key in ("mtime", "ETag", "Last-Modified", "LastModified", "modtime") if info.get(key))
     return {"path": absolute(name), "size": info.get("size"), "stamp": next(map(str, stamps), None)}

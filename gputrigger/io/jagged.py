@@ -35,7 +35,7 @@ def flatten_column(name: str, array: Any, source: str, first_entry: int) -> Flat
     if values is None or values.ndim != 1 or values.dtype.kind not in "biuf":
         raise InputError(f"{source}: {name} must hold numbers, or a list of numbers per event")
     if isinstance(values, np.ma.MaskedArray):
-        values = values.astype(np.float64).filled(np.nan) if np.ma.is_masked(values) else values.data
+        values = np.ma.filled(values.astype(np.float64), np.nan) if np.ma.is_masked(values) else values.data
     return values, counts
 
 
@@ -62,9 +62,7 @@ def gather_columns(
             shape = "one number" if level == "event" else "a list of numbers"
             raise InputError(f"{source}: {name} must hold {shape} per event")
         if own is not None:
-            same_counts(
-                name, own, leaders.setdefault(level, name), counts.setdefault(level, own), source, first_entry
-            )
+            same_counts(name, own, leaders.setdefault(level, name), counts.setdefault(level, own), source, first_entry)
     absent = np.zeros(0, np.int64)  # the batch names the missing columns
     return {name: values for name, (values, _) in flat.items()}, {"track": absent, "hit": absent} | counts
 

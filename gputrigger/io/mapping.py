@@ -25,9 +25,7 @@ def read_mapping(columns: Columns) -> dict[str, str]:
     for name, text in entries.items():
         # New columns for a menu to cut on are welcome, but not a near miss of a known one.
         if name not in KNOWN and (hint := suggestion(name, KNOWN, cutoff=0.85)):
-            raise SettingsError(
-                f"{source}: {name}: unknown column.{hint} A new one needs a more distinct name."
-            )
+            raise SettingsError(f"{source}: {name}: unknown column.{hint} A new one needs a more distinct name.")
         if not isinstance(text, str | int | float):
             raise SettingsError(f"{source}: {name}: must be an expression in quotes, or a number")
         try:
@@ -52,13 +50,9 @@ class ColumnMap:
         matches = [name] if name in self.branches else self.by_lower.get(name.lower(), [])
         if not matches:
             hint = suggestion(name, self.branches)
-            raise InputError(
-                f"{self.path}: has no branch '{name}', which the mapping of {wanted_by} reads.{hint}"
-            )
+            raise InputError(f"{self.path}: has no branch '{name}', which the mapping of {wanted_by} reads.{hint}")
         if len(matches) > 1:
-            raise InputError(
-                f"{self.path}: {name} could be {' or '.join(matches)}; choose one with --columns"
-            )
+            raise InputError(f"{self.path}: {name} could be {' or '.join(matches)}; choose one with --columns")
         return matches[0]
 
     def sources(self, name: str) -> dict[str, str]:
@@ -72,9 +66,7 @@ class ColumnMap:
         needed = {branch for name in names for branch in self.sources(name).values()}
         flat = {branch: flatten_column(branch, chunk[branch], *where) for branch in needed}
         inputs = {name: {word: flat[branch] for word, branch in self.sources(name).items()} for name in names}
-        lengths = {
-            level_of(name): own for name in names for _, own in inputs[name].values() if own is not None
-        }
+        lengths = {level_of(name): own for name in names for _, own in inputs[name].values() if own is not None}
         lengths["event"] = np.ones(len(next(iter(chunk.values()))), np.int64)
         return {
             name: self._evaluate(name, inputs[name], lengths, first_entry)
@@ -83,9 +75,7 @@ class ColumnMap:
             for name in names
         }
 
-    def _evaluate(
-        self, name: str, inputs: Mapping[str, Flat], lengths: Mapping[str, Array], first_entry: int
-    ) -> Flat:
+    def _evaluate(self, name: str, inputs: Mapping[str, Flat], lengths: Mapping[str, Array], first_entry: int) -> Flat:
         """Constants and per-event branches are repeated for each of the event's tracks or hits."""
         level, lists = level_of(name), {word: own for word, (_, own) in inputs.items() if own is not None}
         if level not in lengths or (lists and level == "event"):
@@ -95,8 +85,7 @@ class ColumnMap:
         for word, own in lists.items():
             same_counts(word, own, leader, counts, self.path, first_entry)
         columns = {
-            word: values if own is not None else np.repeat(values, counts)
-            for word, (values, own) in inputs.items()
+            word: values if own is not None else np.repeat(values, counts) for word, (values, own) in inputs.items()
         }
         values = self.expressions[name].evaluate(columns.__getitem__)
         return np.broadcast_to(values, counts.sum()), None if level == "event" else counts

@@ -21,9 +21,7 @@ def _record(source: Source) -> dict[str, Any]:
     if record is None:
         raise InputError(f"{source.path}: is not an output of `gputrigger run`")
     if record.get("format_version") != OUTPUT_VERSION:
-        raise InputError(
-            f"{source.path}: its format version {record.get('format_version')} needs a newer gputrigger"
-        )
+        raise InputError(f"{source.path}: its format version {record.get('format_version')} needs a newer gputrigger")
     return record
 
 
@@ -37,9 +35,7 @@ def iterate_results(path: str, wanted: Callable[[str], bool]) -> Iterator[Result
     """Stream the columns of an output for whose names `wanted` is true."""
     with open_source(path, TREE) as source:
         first = 0
-        for chunk in source.chunks(
-            [name for name in source.names if name == "track_is_muon" or wanted(name)], _STEP
-        ):
+        for chunk in source.chunks([name for name in source.names if name == "track_is_muon" or wanted(name)], _STEP):
             columns, counts = gather_columns(
                 {name: flatten_column(name, chunk[name], path, first) for name in chunk}, path, first
             )

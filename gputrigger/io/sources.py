@@ -54,19 +54,13 @@ class _Root(Source):
         self.names = _root_names(tree)
 
     def _record(self) -> str | None:
-        return (
-            str(self.file[RECORD_KEY])
-            if self.file.classnames(cycle=False).get(RECORD_KEY) == "TObjString"
-            else None
-        )
+        return str(self.file[RECORD_KEY]) if self.file.classnames(cycle=False).get(RECORD_KEY) == "TObjString" else None
 
 
 class _TTree(_Root):
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
         pools = {"decompression_executor": pool}
-        return self.tree.iterate(
-            filter_branch=lambda branch: branch.name in names, step_size=step, how=dict, **pools
-        )
+        return self.tree.iterate(filter_branch=lambda branch: branch.name in names, step_size=step, how=dict, **pools)
 
     def _nothing(self, names: Sequence[str]) -> Chunk:
         return {name: self.tree[name].array(entry_stop=0) for name in names}
@@ -74,9 +68,7 @@ class _TTree(_Root):
 
 class _RNTuple(_Root):
     def _read(self, names: Sequence[str], start: int, stop: int) -> Chunk:
-        arrays = self.tree.arrays(
-            filter_name=list(names), entry_start=start, entry_stop=stop, array_cache=None
-        )
+        arrays = self.tree.arrays(filter_name=list(names), entry_start=start, entry_stop=stop, array_cache=None)
         return {name: arrays[name if name in arrays.fields else tuple(name.split("."))] for name in names}
 
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
@@ -99,10 +91,7 @@ class _Parquet(Source):
         import pyarrow.parquet
 
         # Small buffers keep the memory flat however large the row groups are.
-        self.path, self.file = (
-            path,
-            pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False),
-        )
+        self.path, self.file = (path, pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False))
         self.n_entries = self.file.metadata.num_rows
         self.names = self.file.schema_arrow.names
 
@@ -113,9 +102,7 @@ class _Parquet(Source):
     def _nothing(self, names: Sequence[str]) -> Chunk:
         import pyarrow
 
-        return {
-            name: ak.from_arrow(pyarrow.array([], self.file.schema_arrow.field(name).type)) for name in names
-        }
+        return {name: ak.from_arrow(pyarrow.array([], self.file.schema_arrow.field(name).type)) for name in names}
 
     def _record(self) -> bytes | None:
         return (self.file.metadata.metadata or {}).get(RECORD_KEY.encode())
@@ -129,14 +116,10 @@ def _root_names(tree: Any) -> list[str]:
 
 def _choose_tree(path: str, file: Any, asked: str | None, suits: Callable[[Collection[str]], bool]) -> Any:
     classes = file.classnames(cycle=False)
-    trees = [
-        name for name, kind in classes.items() if kind in ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")
-    ]
+    trees = [name for name, kind in classes.items() if kind in ("TTree", "TNtuple", "TNtupleD", "ROOT::RNTuple")]
     if asked is not None:
         if asked.strip("/").partition(";")[0] not in trees:
-            raise InputError(
-                f"{path}: has no tree '{asked}', only: {', '.join(trees)}.{suggestion(asked, trees)}"
-            )
+            raise InputError(f"{path}: has no tree '{asked}', only: {', '.join(trees)}.{suggestion(asked, trees)}")
         return file[asked]
     if not trees:
         raise InputError(f"{path}: holds no TTree or RNTuple")
@@ -167,7 +150,5 @@ def open_source(
                 chosen = _choose_tree(path, file, tree, suits)
                 source = (_TTree if isinstance(chosen, uproot.TTree) else _RNTuple)(path, file, chosen)
             else:
-                raise InputError(
-                    f"{path}: cannot be read: it is {'neither ROOT nor Parquet' if magic else 'empty'}"
-                )
+                raise InputError(f"{path}: cannot be read: it is {'neither ROOT nor Parquet' if magic else 'empty'}")
         yield source

@@ -36,9 +36,7 @@ class Writer(ABC):
             self.types = {name: array.type.content for name, array in chunk.items()}
             self._start(chunk)
         if different := set(chunk) ^ set(self.types):
-            raise OutputError(
-                f"{self.path}: only some inputs have {', '.join(sorted(different))}; write to a folder"
-            )
+            raise OutputError(f"{self.path}: only some inputs have {', '.join(sorted(different))}; write to a folder")
         if len(next(iter(chunk.values()))):
             self._extend({name: self._as_before(name, chunk[name]) for name in self.types})
 
@@ -66,9 +64,7 @@ class _RootWriter(Writer):
     def _counter(self, name: str, chunk: Chunk) -> str:
         """The columns of one level share their counter, if their lengths are its own."""
         shared = f"n_{level_of(name)}s"
-        same = shared in chunk and np.array_equal(
-            ak.to_numpy(ak.num(chunk[name])), ak.to_numpy(chunk[shared])
-        )
+        same = shared in chunk and np.array_equal(ak.to_numpy(ak.num(chunk[name])), ak.to_numpy(chunk[shared]))
         return shared if same else f"n_of_{name}"
 
     def _start(self, chunk: Chunk) -> None:
@@ -86,9 +82,7 @@ class _RootWriter(Writer):
         self.tree = self.output.mktree(TREE, types, counter_name=counters.__getitem__)
 
     def _extend(self, chunk: Chunk) -> None:
-        self.tree.extend(
-            {name: _without_options(array) for name, array in chunk.items() if name not in self.counters}
-        )
+        self.tree.extend({name: _without_options(array) for name, array in chunk.items() if name not in self.counters})
 
     def finish(self) -> None:
         if self.record is not None:
@@ -104,9 +98,7 @@ def _without_options(array: Any) -> Any:
     """Parquet marks every column as nullable; drop the mark where no value is null."""
     if "?" not in array.typestr and "option" not in array.typestr:
         return array
-    return (
-        array if any(ak.any(ak.is_none(array, axis)) for axis in range(array.ndim)) else ak.drop_none(array)
-    )
+    return array if any(ak.any(ak.is_none(array, axis)) for axis in range(array.ndim)) else ak.drop_none(array)
 
 
 class _ParquetWriter(Writer):
@@ -121,12 +113,7 @@ class _ParquetWriter(Writer):
     def _start(self, chunk: Chunk) -> None:
         import pyarrow.parquet
 
-        options = {
-            "compression": "zstd",
-            "use_dictionary": False,
-            "write_statistics": False,
-            "store_schema": False,
-        }
+        options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False, "store_schema": False}
         self.output = pyarrow.parquet.ParquetWriter(self.file, self._table(chunk).schema, **options)
         self.empty = True
 

@@ -37,9 +37,7 @@ def connect(workers: int | None, scheduler: Any, use_gpus: bool) -> Iterator[Any
             scheduler = stack.enter_context(cluster)
         if not isinstance(scheduler, distributed.Client):
             with blaming(UnavailableError, f"cannot reach the scheduler {scheduler}"):
-                scheduler = stack.enter_context(
-                    distributed.Client(scheduler, set_as_default=False, timeout="15s")
-                )
+                scheduler = stack.enter_context(distributed.Client(scheduler, set_as_default=False, timeout="15s"))
         yield scheduler
 
 

@@ -47,9 +47,7 @@ def _outcomes(client: Any, tasks: Sequence[tuple[Any, ...]]) -> Outcomes:
     )
 
 
-def _into_folder(
-    job: Job, files: list[str], folder: Path, format: str, client: Any, progress: Progress
-) -> Summary:
+def _into_folder(job: Job, files: list[str], folder: Path, format: str, client: Any, progress: Progress) -> Summary:
     inputs = {str(folder / output_name(path, format)): path for path in files}
     for output in inputs:
         protect_inputs(output, files)
@@ -64,9 +62,7 @@ def _into_folder(
                 str(error) if ours and path in str(error) else f"{path}: {error if ours else repr(error)}"
             )
         else:
-            for leftover in folder.glob(
-                f".{glob.escape(Path(output).name)}.*.part"
-            ):  # of a process that was killed
+            for leftover in folder.glob(f".{glob.escape(Path(output).name)}.*.part"):  # of a process that was killed
                 leftover.unlink(missing_ok=True)
         progress(done, len(tasks))
     return summary
@@ -78,9 +74,7 @@ def _joined_from_parts(
     shared, summary = shared_columns(job, trigger, files)[0], Summary()
     with (
         open_writer(output) as writer,
-        tempfile.TemporaryDirectory(
-            ".part", ".gputrigger-", Path(output).parent, ignore_cleanup_errors=True
-        ) as folder,
+        tempfile.TemporaryDirectory(".part", ".gputrigger-", Path(output).parent, ignore_cleanup_errors=True) as folder,
     ):
         parts = [str(Path(folder) / f"{i}.{format_of(output)}") for i in range(len(files))]
         tasks = [(job, path, part, shared) for path, part in zip(files, parts, strict=True)]
@@ -94,10 +88,7 @@ def _joined_from_parts(
                 for chunk in source.chunks(source.names, job.batch_events):
                     writer.write(chunk)
             Path(part).unlink()
-        writer.record = records[0] | {
-            "inputs": [record["inputs"][0] for record in records],
-            "counts": summary.counts,
-        }
+        writer.record = records[0] | {"inputs": [record["inputs"][0] for record in records], "counts": summary.counts}
     summary.written, summary.skipped = [output], []
     return summary
 
@@ -130,9 +121,7 @@ def run_files(
     check_batch_events(batch_events)
     check_backend(backend, threads)
     if (workers is not None and (workers < 1 or scheduler is not None)) or format not in ("root", "parquet"):
-        raise SettingsError(
-            "give at least one worker or a scheduler, not both, and the format root or parquet"
-        )
+        raise SettingsError("give at least one worker or a scheduler, not both, and the format root or parquet")
     to_folder = name.endswith(("/", os.sep)) or Path(name).is_dir() or not Path(name).suffix
     if not to_folder:
         format_of(name)

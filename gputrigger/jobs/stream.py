@@ -76,16 +76,13 @@ def _batches(
             plan = trigger.plan({*shared, *file.available & {"event_weight"}}, path)
             names, extra = plan.columns, file.source.names if job.only_accepted else []
             if job.only_accepted:  # so that the skim can be triggered again without the mapping
-                names = list(
-                    dict.fromkeys([*names, *(name for name in file.map.expressions if name in shared)])
-                )
+                names = list(dict.fromkeys([*names, *(name for name in file.map.expressions if name in shared)]))
             for batch, stored in file.read(names, job.batch_events, extra, pool):
                 if batch.first_entry == 0 and any(line.prescale < 1 for line in plan.lines.values()):
                     check_event_numbers(batch)
                 # A stored branch that a mapped column has replaced keeps its values under another name.
                 stored = {
-                    f"input_{name}" if name in file.map.expressions else name: array
-                    for name, array in stored.items()
+                    f"input_{name}" if name in file.map.expressions else name: array for name, array in stored.items()
                 }
                 for events, part in split(batch, job.batch_events):
                     yield part, {name: array[events] for name, array in stored.items()}
@@ -105,11 +102,7 @@ def _ahead(items: Iterator[Item], pool: Executor | None) -> Iterator[Item]:
 def _skim(result: Result, batch: EventBatch, stored: Chunk, accepted: Any) -> Chunk:
     own = as_chunk(batch) | as_chunk(result)
     taken = {name.lower() for name in own if name in KNOWN}
-    kept = {
-        name: array
-        for name, array in stored.items()
-        if name.lower() not in taken and not name.startswith("n_of_")
-    }
+    kept = {name: array for name, array in stored.items() if name.lower() not in taken and not name.startswith("n_of_")}
     return {name: array[accepted] for name, array in (own | kept | own).items()}
 
 
@@ -127,15 +120,11 @@ def trigger_files(
     plan, header = trigger.plan(shared, inputs[0]), job.header(trigger, inputs)
     if job.only_accepted and not plan.lines:
         raise SettingsError("--only-accepted needs a menu with at least one line that the input allows")
-    summary = Summary(
-        left_out=dict(plan.left_out), backends={f"{trigger.backend.name} ({trigger.backend.device})"}
-    )
+    summary = Summary(left_out=dict(plan.left_out), backends={f"{trigger.backend.name} ({trigger.backend.device})"})
     threads = job.options["threads"] or usable_cores()
 
     with open_writer(output) as writer, ExitStack() as stack:
-        unpackers = (
-            stack.enter_context(ThreadPoolExecutor(min(threads, MOST_READERS))) if threads > 1 else None
-        )
+        unpackers = stack.enter_context(ThreadPoolExecutor(min(threads, MOST_READERS))) if threads > 1 else None
         batches = stack.enter_context(closing(_batches(job, trigger, inputs, shared, unpackers)))  # type: ignore[type-var]
         sides = stack.enter_context(ThreadPoolExecutor(2)) if threads > 1 else None
 
@@ -148,7 +137,10 @@ def trigger_files(
             arguments = result, batch, stored, summary.count(result)
             if writing is not None:
                 writing.result()
-            writing = sides.submit(write, *arguments) if sides else write(*arguments)
+            if sides:
+                writing = sides.submit(write, *arguments)
+            else:
+                write(*arguments)
             if progress:
                 progress(summary.counts["events"], n_events)
         if writing is not None:

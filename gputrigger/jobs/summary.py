@@ -25,11 +25,7 @@ class Summary:
         """Add a result in host memory, and return which of its events fired any line."""
         lines = {name: result[name] for name in result if name.startswith("line_")}
         accepted = np.logical_or.reduce([np.zeros(result.n_events, bool), *lines.values()])
-        totals = {
-            "events": result.n_events,
-            "tracks": len(result["track_is_muon"]),
-            "muons": len(result.muon_tracks),
-        }
+        totals = {"events": result.n_events, "tracks": len(result["track_is_muon"]), "muons": len(result.muon_tracks)}
         flags = {"invalid": ~result["event_valid"], "accepted": accepted, **lines}
         self.counts.update(totals | {name: int(np.count_nonzero(flag)) for name, flag in flags.items()})
         return accepted
@@ -48,7 +44,5 @@ class FailedInputs(InputError):
 
     def __init__(self, summary: Summary) -> None:
         total = len(summary.failures) + len(summary.written) + len(summary.skipped)
-        super().__init__(
-            "\n".join([f"{len(summary.failures)} of {total} inputs failed:", *summary.failures.values()])
-        )
+        super().__init__("\n".join([f"{len(summary.failures)} of {total} inputs failed:", *summary.failures.values()]))
         self.summary = summary

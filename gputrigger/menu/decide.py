@@ -45,9 +45,7 @@ class Candidates:
         offsets, pairs = result.offsets["track"], None
         if "pair" in result.offsets:
             first = offsets[owners(result.offsets["pair"])]
-            muon1, muon2 = (
-                np.searchsorted(result.muon_tracks, first + result[f"pair_track{i}"]) for i in (1, 2)
-            )
+            muon1, muon2 = (np.searchsorted(result.muon_tracks, first + result[f"pair_track{i}"]) for i in (1, 2))
             pairs = muon1, muon2
         event = np.searchsorted(offsets, result.muon_tracks, side="right") - 1
         return cls(result.n_events, result.muon_tracks, event, result.columns, result.muons, pairs)
@@ -101,15 +99,9 @@ def _naming(line: str) -> Iterator[None]:
 def _eligible(line: Line, candidates: Candidates) -> Array:
     """The muons that pass the line's track and event cuts."""
     xp, cuts, count = candidates.xp, line.cuts, len(candidates.track)
-    muons = (
-        cuts["track"].holds(candidates.lookup("track"), count, xp)
-        if "track" in cuts
-        else xp.ones(count, bool)
-    )
+    muons = cuts["track"].holds(candidates.lookup("track"), count, xp) if "track" in cuts else xp.ones(count, bool)
     if "event" in cuts:
-        return muons & cuts["event"].holds(candidates.lookup("event"), candidates.n_events, xp).take(
-            candidates.event
-        )
+        return muons & cuts["event"].holds(candidates.lookup("event"), candidates.n_events, xp).take(candidates.event)
     return muons
 
 
@@ -132,9 +124,7 @@ def decide(lines: Mapping[str, Line], candidates: Candidates) -> dict[str, Decis
             chosen = xp.flatnonzero(passed & muons.take(first) & muons.take(second))
             fired, pairs = first.take(chosen), candidates.rows.take(chosen)
             muons = marked(xp, len(muons), fired, second.take(chosen))
-        decisions[name] = Decision(
-            marked(xp, candidates.n_events, candidates.event.take(fired)), muons, pairs
-        )
+        decisions[name] = Decision(marked(xp, candidates.n_events, candidates.event.take(fired)), muons, pairs)
     return decisions
 
 

@@ -35,9 +35,7 @@ _COMPARISONS = {
     ast.Eq: operator.eq,
     ast.NotEq: operator.ne,
 }
-_UNARY_FUNCTIONS = (
-    "abs sqrt exp log log10 sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh floor sign"
-)
+_UNARY_FUNCTIONS = "abs sqrt exp log log10 sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh floor sign"
 FUNCTIONS = dict.fromkeys(_UNARY_FUNCTIONS.split(), 1) | dict.fromkeys(["arctan2", "hypot", "min", "max"], 2)
 _ARRAY_NAMES = {"min": "minimum", "max": "maximum"}
 _CONSTANTS = {"pi": math.pi, "MeV": 1.0, "GeV": 1000.0}
@@ -48,9 +46,7 @@ def name_of(node: ast.AST) -> str | None:
     match node:
         case ast.Name(id=name) if name not in _CONSTANTS:
             return name
-        case ast.Attribute(value=ast.Name() | ast.Attribute() as owner, attr=name) if prefix := name_of(
-            owner
-        ):
+        case ast.Attribute(value=ast.Name() | ast.Attribute() as owner, attr=name) if prefix := name_of(owner):
             return f"{prefix}.{name}"
         case ast.Call(func=ast.Name(id="col"), args=[ast.Constant(value=str(name))], keywords=[]):
             return name
@@ -141,9 +137,7 @@ class _Evaluation:
     def condition(self, node: ast.AST) -> Any:
         value = self.value(node)
         if not isinstance(value, bool) and getattr(value, "dtype", None) != np.bool_:
-            raise SettingsError(
-                f"'{ast.unparse(node)[:60]}' is a number, where a condition such as 'x > 0' is needed"
-            )
+            raise SettingsError(f"'{ast.unparse(node)[:60]}' is a number, where a condition such as 'x > 0' is needed")
         return value
 
     def _apply(self, function: str, operands: list[ast.expr]) -> Any:
@@ -159,12 +153,8 @@ class _Evaluation:
         return getattr(self.xp, function)(*values)
 
     def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Any:
-        if self.margin is not None and any(
-            getattr(x, "dtype", np.dtype(int)).kind == "f" for x in (left, right)
-        ):
-            self.near = self.near | (
-                abs(left - right) <= self.margin * (1 + np.minimum(abs(left), abs(right)))
-            )
+        if self.margin is not None and any(getattr(x, "dtype", np.dtype(int)).kind == "f" for x in (left, right)):
+            self.near = self.near | (abs(left - right) <= self.margin * (1 + np.minimum(abs(left), abs(right))))
         return _COMPARISONS[type(op)](left, right)
 
     def value(self, node: ast.AST) -> Any:

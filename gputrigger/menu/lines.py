@@ -33,17 +33,13 @@ def _readable(text: str) -> str:
 
 def _fraction(value: float) -> float:
     if not 0 <= value <= 1:
-        raise ValueError(
-            "a prescale is the fraction of events to keep, from 0 to 1; 0.01 keeps one in a hundred"
-        )
+        raise ValueError("a prescale is the fraction of events to keep, from 0 to 1; 0.01 keeps one in a hundred")
     return value
 
 
 def _identifier(name: str) -> str:
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]{0,99}", name):
-        raise ValueError(
-            "a line's name becomes a column's: up to 100 letters, digits and _, starting with a letter"
-        )
+        raise ValueError("a line's name becomes a column's: up to 100 letters, digits and _, starting with a letter")
     return name
 
 

@@ -33,9 +33,7 @@ class Calibration:
             raise ModelError("its muDLL tables must be finite, with a rising grid and a positive floor")
 
     @classmethod
-    def fit(
-        cls, d2: np.ndarray, region: np.ndarray, p: np.ndarray, is_muon: np.ndarray, floor: float = 1e-3
-    ) -> Self:
+    def fit(cls, d2: np.ndarray, region: np.ndarray, p: np.ndarray, is_muon: np.ndarray, floor: float = 1e-3) -> Self:
         """From labelled IsMuon tracks. A bin with no track of a class takes that class's overall distribution."""
         edges = np.full((4, max(map(len, MOMENTUM_EDGES))), np.inf)
         for row, inner in zip(edges, MOMENTUM_EDGES, strict=True):

@@ -28,9 +28,7 @@ class _Features:
             raise ModelError(f"it must list float features, with indices in 0..{MAX_FEATURES - 1}")
         self.column_of = {f["feature_index"]: f.get("flat_feature_index", f["feature_index"]) for f in floats}
         columns = [listed.get(column, {}) for column in range(max(listed) + 1)]
-        self.nan_is_high = [
-            bool(f.get("has_nans")) and f.get("nan_value_treatment") == "AsTrue" for f in columns
-        ]
+        self.nan_is_high = [bool(f.get("has_nans")) and f.get("nan_value_treatment") == "AsTrue" for f in columns]
         names = [f.get("feature_id") or str(i) for i, f in enumerate(columns)]
         self.names = None if names == [str(i) for i in range(len(names))] else tuple(names)
         self.by_index = [(f["feature_index"], border) for f in floats for border in f.get("borders") or []]
@@ -38,21 +36,15 @@ class _Features:
     def test(self, split: dict[str, Any]) -> Test:
         if (kind := split.get("split_type", "FloatFeature")) != "FloatFeature":
             names = ", ".join(f.get("feature_id") or str(f["flat_feature_index"]) for f in self.categorical)
-            raise ModelError(
-                f"categorical splits are not supported: it has {kind} splits, on the features {names}"
-            )
+            raise ModelError(f"categorical splits are not supported: it has {kind} splits, on the features {names}")
         feature, border = split["float_feature_index"], split["border"]
         if feature not in self.column_of:
             raise ModelError(f"a split reads feature {feature}, which the model does not list")
         # CatBoost itself goes by split_index alone, so a file in which the two differ has two meanings.
         if self.by_index and (index := split.get("split_index")) is not None:
             listed = self.by_index[index] if 0 <= index < len(self.by_index) else (None, 0)
-            if listed != (feature, border) and (
-                listed[0] != feature or np.float32(listed[1]) != np.float32(border)
-            ):
-                raise ModelError(
-                    f"a split's border {border} is not the one that its split_index {index} names"
-                )
+            if listed != (feature, border) and (listed[0] != feature or np.float32(listed[1]) != np.float32(border)):
+                raise ModelError(f"a split's border {border} is not the one that its split_index {index} names")
         column = self.column_of[feature]
         return Test(column, border, self.nan_is_high[column])
 
@@ -73,9 +65,7 @@ def _oblivious(trees: list[Any], features: _Features, scale: float, bias: np.nda
     for i, (tree, depth) in enumerate(zip(trees, depths, strict=True)):
         if len(tree["leaf_values"]) != n_outputs << depth:
             count = len(tree["leaf_values"])
-            raise ModelError(
-                f"tree {i} has {count} leaf values, but its depth {depth} needs {n_outputs << depth}"
-            )
+            raise ModelError(f"tree {i} has {count} leaf values, but its depth {depth} needs {n_outputs << depth}")
     tests = [features.test(split) for tree in trees for split in tree["splits"] or []]
     return ObliviousTrees(
         depths=np.array(depths),
@@ -125,12 +115,7 @@ def to_catboost_json(model: Model) -> dict[str, Any]:
         {
             "leaf_values": leaves.ravel().tolist(),
             "splits": [
-                {
-                    "split_type": "FloatFeature",
-                    "float_feature_index": f,
-                    "border": b,
-                    "split_index": index_of[f, b],
-                }
+                {"split_type": "FloatFeature", "float_feature_index": f, "border": b, "split_index": index_of[f, b]}
                 for f, b in zip(columns.tolist(), borders.tolist(), strict=True)
             ],
         }

@@ -47,10 +47,7 @@ def save(model: Model, path: "PathLike", format: str) -> None:
     with replacing(path) as temporary, temporary.open("wb") as file:
         if format == "gputrigger":
             header, arrays = contents(model)
-            members: dict[str, Any] = {
-                "header": np.frombuffer(json.dumps(header).encode(), np.uint8),
-                **arrays,
-            }
+            members: dict[str, Any] = {"header": np.frombuffer(json.dumps(header).encode(), np.uint8), **arrays}
             np.savez_compressed(file, **members)
         elif format == "catboost":
             file.write(json.dumps(to_catboost_json(model)).encode())
@@ -72,9 +69,7 @@ def read(data: bytes) -> Model:
         )
 
     def group(prefix: str) -> dict[str, np.ndarray]:
-        return {
-            name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)
-        }
+        return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
 
     ordinary, names = header["kind"] == "forest", header["feature_names"]
     return Model(

@@ -19,11 +19,7 @@ def _check_tree(tree: Any, n_features: int, leaf_size: int) -> None:
     left, right, feature = (tree.get_field(name) for name in ("cleft", "cright", "split_index"))
     size, inner = len(left), left != -1
     per_node = ("cright", "split_index", "node_type", "default_left", "leaf_value", "threshold", "cmp")
-    if (
-        not size
-        or size != tree.get_field("num_nodes")[0]
-        or any(len(tree.get_field(f)) != size for f in per_node)
-    ):
+    if not size or size != tree.get_field("num_nodes")[0] or any(len(tree.get_field(f)) != size for f in per_node):
         raise ModelError("a tree's arrays differ in length")
     children = np.concatenate([left[inner], right[inner]])
     # With one parent each and none for the root, no path from the root can loop.
@@ -46,9 +42,7 @@ class Forest:
         self.treelite, self.input_type = treelite, input_type
         self.n_trees, self.n_features = int(treelite.num_tree), int(treelite.num_feature)
         field = treelite.get_header_accessor().get_field
-        classes, target, klass, leaf = (
-            field(n) for n in ("num_class", "target_id", "class_id", "leaf_vector_shape")
-        )
+        classes, target, klass, leaf = (field(n) for n in ("num_class", "target_id", "class_id", "leaf_vector_shape"))
         self.n_outputs = len(classes) * int(classes.max(initial=0))
         self.averages = bool(field("average_tree_output")[0])
         consistent = (
@@ -58,8 +52,7 @@ class Forest:
             and len(field("base_scores")) == self.n_outputs > 0
             and classes.min() > 0
             and ((target >= -1) & (target < len(classes)) & (klass >= -1) & (klass < classes.max())).all()
-            and list(leaf)
-            == [len(classes) if (target < 0).any() else 1, classes.max() if (klass < 0).any() else 1]
+            and list(leaf) == [len(classes) if (target < 0).any() else 1, classes.max() if (klass < 0).any() else 1]
         )
         if not consistent:
             raise ModelError("its trees do not match its outputs")

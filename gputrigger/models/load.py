@@ -50,9 +50,7 @@ def _from_object(model: Any) -> Model:
         return _ordinary(treelite_module().sklearn.import_model(model), names, input_type)
     if "treelite" in libraries:
         return Model(Forest.from_bytes(model.serialize_bytes()))
-    raise ModelError(
-        "it is neither a path nor a model of CatBoost, XGBoost, LightGBM, scikit-learn, cuML or Treelite"
-    )
+    raise ModelError("it is neither a path nor a model of CatBoost, XGBoost, LightGBM, scikit-learn, cuML or Treelite")
 
 
 def _treelite_reads(loader: str, data: bytes, **options: str) -> Any:
@@ -88,23 +86,17 @@ def _from_bytes(data: bytes) -> Model:
     if data.startswith(b"PK"):
         return file.read(data)
     if data.startswith(b"CBM1"):
-        return _from_catboost(
-            optional("catboost", "train", "reading a .cbm file").CatBoost().load_model(blob=data)
-        )
+        return _from_catboost(optional("catboost", "train", "reading a .cbm file").CatBoost().load_model(blob=data))
     if data.startswith((b"tree\n", b"tree\r\n")):
         return _from_lightgbm_text(data.replace(b"\r\n", b"\n"))
     if data.startswith(b"{L"):
         return _ordinary(
-            _treelite_reads("load_xgboost_model", data, format_choice="ubjson"),
-            _ubjson_names(data),
-            "float32",
+            _treelite_reads("load_xgboost_model", data, format_choice="ubjson"), _ubjson_names(data), "float32"
         )
     if data[1:4] == bytes(3) and data[0] in (3, 4):  # Treelite's major version
         return Model(Forest.from_bytes(data))
     if data.startswith(b"\x80"):
-        raise ModelError(
-            "pickles are not opened: unpickle it yourself, pass the object to load_model and save that"
-        )
+        raise ModelError("pickles are not opened: unpickle it yourself, pass the object to load_model and save that")
     try:
         content = json.loads(data)
     except ValueError as error:
@@ -112,9 +104,7 @@ def _from_bytes(data: bytes) -> Model:
     if isinstance(content, dict) and content.keys() & {"oblivious_trees", "trees"}:
         return from_catboost_json(content)
     if isinstance(content, dict) and "learner" in content:
-        treelite = _treelite_reads(
-            "load_xgboost_model", data.removeprefix(b"\xef\xbb\xbf"), format_choice="json"
-        )
+        treelite = _treelite_reads("load_xgboost_model", data.removeprefix(b"\xef\xbb\xbf"), format_choice="json")
         return _ordinary(treelite, content["learner"].get("feature_names"), "float32")
     raise ModelError("it is JSON, but no model of CatBoost or XGBoost")
 

@@ -34,9 +34,7 @@ class Model:
 
     def __post_init__(self) -> None:
         names = self.feature_names
-        if names is not None and (
-            len(names) != self.n_features or not all(isinstance(n, str) for n in names)
-        ):
+        if names is not None and (len(names) != self.n_features or not all(isinstance(n, str) for n in names)):
             raise ModelError(f"it has {self.n_features} features, but {len(names)} names")
         if self.feature_set not in (None, "run2", "run3"):
             raise ModelError(f"its feature set {self.feature_set!r} is unknown")
@@ -55,9 +53,7 @@ class Model:
     def with_features(self, feature_set: str) -> Self:
         """A copy that records which of the trigger's feature sets it reads."""
         check_feature_set(feature_set)
-        chosen, places = match_features(
-            self.feature_names, self.n_features, self.feature_set, feature_set, self.source
-        )
+        chosen, places = match_features(self.feature_names, self.n_features, self.feature_set, feature_set, self.source)
         return replace(self, feature_set=chosen, feature_names=tuple(FEATURE_SETS[chosen][i] for i in places))
 
     def predict(self, x: Any, backend: str = "auto", threads: int | None = None) -> Array:
@@ -77,9 +73,7 @@ class Model:
         """`predict` for a matrix of the right shape, with the scores left on the back end's device."""
         if (evaluate := self._evaluators.get((backend, threads))) is None:
             chosen = choose_backend(backend, threads)
-            evaluate = (
-                chosen.forest(self.trees) if isinstance(self.trees, Forest) else chosen.oblivious(self.trees)
-            )
+            evaluate = chosen.forest(self.trees) if isinstance(self.trees, Forest) else chosen.oblivious(self.trees)
             self._evaluators[backend, threads] = evaluate
         return evaluate
 
@@ -104,7 +98,7 @@ class Model:
             columns = [x[name] for name in self.feature_names or have]
             x = namespace(columns[0]).stack(columns).T
         if np.ma.isMaskedArray(x):
-            x = x.astype(np.float64).filled(np.nan)
+            x = np.ma.filled(x.astype(np.float64), np.nan)
         elif not on_device(x):
             x = np.asarray(x)
         if x.ndim != 2 or x.shape[1] != self.n_features or x.dtype.kind not in "biuf":

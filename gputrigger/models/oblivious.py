@@ -53,16 +53,10 @@ class ObliviousTrees:
         if self.leaves.shape != ((1 << self.depths).sum(), self.n_outputs) or not self.n_outputs:
             raise ModelError("its leaves do not match its trees' depths and its number of outputs")
         if not 0 < self.n_features <= MAX_FEATURES or self.leaves.size > MAX_LEAF_VALUES:
-            raise ModelError(
-                f"the limits are 1 to {MAX_FEATURES:,} features and {MAX_LEAF_VALUES:,} leaf values"
-            )
+            raise ModelError(f"the limits are 1 to {MAX_FEATURES:,} features and {MAX_LEAF_VALUES:,} leaf values")
         if ((self.features < 0) | (self.features >= self.n_features)).any():
             raise ModelError(f"a split reads a feature outside 0..{self.n_features - 1}")
-        for name, values in (
-            ("border", self.borders),
-            ("leaf", self.leaves * self.scale),
-            ("bias", self.bias),
-        ):
+        for name, values in (("border", self.borders), ("leaf", self.leaves * self.scale), ("bias", self.bias)):
             if not (abs(values) <= _LARGEST).all():
                 raise ModelError(f"a {name} is not a finite float32")
 

@@ -35,9 +35,7 @@ def build_treelite(trees: Iterable[Iterable[Node]], n_features: int, scale: floa
             num_class=[n_outputs],
             leaf_vector_shape=(1, n_outputs),
         ),
-        tree_annotation=building.TreeAnnotation(
-            len(forest), [0] * len(forest), [-1 if several else 0] * len(forest)
-        ),
+        tree_annotation=building.TreeAnnotation(len(forest), [0] * len(forest), [-1 if several else 0] * len(forest)),
         postprocessor=building.PostProcessorFunc(name="identity_multiclass" if several else "identity"),
         base_scores=bias.tolist(),
     )
@@ -73,10 +71,7 @@ def _unfolded(tests: list[Test], leaves: np.ndarray) -> Iterator[Node]:
 
 def oblivious_to_treelite(trees: ObliviousTrees) -> Any:
     unfolded = (
-        _unfolded(
-            [Test(int(f), b, bool(trees.nan_is_high[f])) for f, b in zip(features, borders, strict=True)],
-            leaves,
-        )
+        _unfolded([Test(int(f), b, bool(trees.nan_is_high[f])) for f, b in zip(features, borders, strict=True)], leaves)
         for features, borders, leaves in trees
     )
     return build_treelite(unfolded, trees.n_features, float(trees.scale), trees.bias)

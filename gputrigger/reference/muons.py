@@ -74,9 +74,7 @@ def station_features(
     return np.hstack([dt, time, np.where(matches.found, 2 - batch["hit_uncrossed"][matches.hit], 0), x, y])
 
 
-def identify(
-    batch: EventBatch, detector: Detector, feature_set: str | None, calibration: Calibration | None
-) -> Muons:
+def identify(batch: EventBatch, detector: Detector, feature_set: str | None, calibration: Calibration | None) -> Muons:
     matched, all_p = matched_hits(batch, detector), batch["track_p"].astype(np.float64)
     is_muon, is_muon_loose = flags(all_p, matched >= 0, detector.momenta)
     track = np.flatnonzero(is_muon)
@@ -109,8 +107,6 @@ def identify(
     if feature_set is not None:
         features = station_features(batch, matches, scattering, detector.scattering, feature_set)
     if feature_set == "run3":
-        features = np.column_stack(
-            [features, correlated / (2 * used.sum(axis=1)), p, batch["track_pt"][track]]
-        )
+        features = np.column_stack([features, correlated / (2 * used.sum(axis=1)), p, batch["track_pt"][track]])
     offsets = offsets_of(np.bincount(event, minlength=len(batch)))
     return Muons(is_muon, is_muon_loose, offsets, track, event, columns, features)

@@ -44,10 +44,7 @@ def comparisons(batch: EventBatch, detector: Detector) -> Iterator[Comparison]:
     field = detector.field_of_interest
     tables = [np.array([axis.a, axis.b, axis.c]) for axis in (field.x, field.y)]
     for event in range(len(batch)):
-        hits, (first, last) = (
-            slice(*batch.hit_offsets[event : event + 2]),
-            batch.track_offsets[event : event + 2],
-        )
+        hits, (first, last) = (slice(*batch.hit_offsets[event : event + 2]), batch.track_offsets[event : event + 2])
         if hits.start == hits.stop:
             continue
         for start in range(first, last, TRACKS_AT_ONCE):
@@ -59,9 +56,7 @@ def comparisons(batch: EventBatch, detector: Detector) -> Iterator[Comparison]:
             for (a, b, c), size in zip(tables, ("hit_dx", "hit_dy"), strict=True):
                 f = a + b * np.exp(-c * p[:, None, None] / 1000)
                 windows.append(
-                    field.scale
-                    * f[:, batch["hit_station"][hits], batch["hit_region"][hits]]
-                    * batch[size][hits]
+                    field.scale * f[:, batch["hit_station"][hits], batch["hit_region"][hits]] * batch[size][hits]
                 )
             yield Comparison(tracks, hits, *residuals(batch, np.r_[tracks][:, None], np.r_[hits]), *windows)
 

@@ -35,11 +35,7 @@ class LineCounts:
 
     def numbers(self, rates: bool) -> dict[str, Any]:
         def entry(passed: np.ndarray) -> dict[str, Any]:
-            rate = (
-                {"rate_hz": share(passed, self.total, LHC_RATE) | {"upper_limit": not passed[0]}}
-                if rates
-                else {}
-            )
+            rate = {"rate_hz": share(passed, self.total, LHC_RATE) | {"upper_limit": not passed[0]}} if rates else {}
             return {"fraction": share(passed, self.total), **rate}
 
         lines = {
@@ -62,9 +58,7 @@ def _fired_by(result: Result, name: str, line: Line, signal: bool) -> np.ndarray
     level = "track" if line.pair is None else "pair"
     fired = np.flatnonzero(result[f"{level}_{column}"])
     event = np.searchsorted(result.offsets[level], fired, side="right") - 1
-    tracks = (
-        [fired] if level == "track" else [offsets[event] + result[f"pair_track{i}"][fired] for i in (1, 2)]
-    )
+    tracks = [fired] if level == "track" else [offsets[event] + result[f"pair_track{i}"][fired] for i in (1, 2)]
     alone = np.all([result["track_signal"][track] == signal for track in tracks], axis=0)
     return np.bincount(event[alone], minlength=result.n_events) > 0
 
@@ -80,14 +74,11 @@ class SignalCounts:
         weight, signal = event_weights(result) * signal_events(result), np.flatnonzero(result["track_signal"])
         hardest = np.zeros(result.n_events, result["track_pt"].dtype)
         np.fmax.at(
-            hardest,
-            np.searchsorted(result.offsets["track"], signal, side="right") - 1,
-            result["track_pt"][signal],
+            hardest, np.searchsorted(result.offsets["track"], signal, side="right") - 1, result["track_pt"][signal]
         )
         index = bin_index(hardest, SIGNAL_PT_EDGES)
         tis, tos = (
-            {name: _fired_by(result, name, line, own) for name, line in self.lines.items()}
-            for own in (False, True)
+            {name: _fired_by(result, name, line, own) for name, line in self.lines.items()} for own in (False, True)
         )
         any_tis = np.any([np.zeros(result.n_events, bool), *tis.values()], axis=0)
         masks = {
@@ -101,10 +92,7 @@ class SignalCounts:
                 tos[name],
                 tis[name],
             )
-            masks[name, "tis and tos"], masks[name, "any tis and tos"] = (
-                tis[name] & tos[name],
-                any_tis & tos[name],
-            )
+            masks[name, "tis and tos"], masks[name, "any tis and tos"] = (tis[name] & tos[name], any_tis & tos[name])
         for key, mask in masks.items():
             self.sums[key] = self.sums.get(key, 0) + binned(index, weight * mask, len(SIGNAL_PT_EDGES) - 1)
 

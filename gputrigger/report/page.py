@@ -31,9 +31,7 @@ def _picture(figure: Figure | None, title: str) -> str:
 
 
 def _figure_section(title: str, text: str, figure: Figure | None, lacking: str) -> str:
-    return (
-        _tag("h2", title) + _tag("p", text if figure else f"Not shown: {lacking}.") + _picture(figure, title)
-    )
+    return _tag("h2", title) + _tag("p", text if figure else f"Not shown: {lacking}.") + _picture(figure, title)
 
 
 def _sample(kind: str, sample: Numbers) -> Iterator[str]:
@@ -48,8 +46,8 @@ def _sample(kind: str, sample: Numbers) -> Iterator[str]:
     if kind == "signal":
         yield _tag(
             "p",
-            f"Efficiencies are over the {sample['signal']['events']:,} events with a signal track. A line is TOS when it "
-            "fires on signal tracks alone, and TIS when on others alone, both before prescales. TIS/TOS is "
+            f"Efficiencies are over the {sample['signal']['events']:,} events with a signal track. A line is TOS "
+            "when it fires on signal tracks alone, and TIS when on others alone, both before prescales. TIS/TOS is "
             "N(TIS and TOS) / N(TIS), and its bias is its excess over the true TOS efficiency, in percentage points.",
         )
         yield _table(tables.signal_table(sample["signal"]))
@@ -62,9 +60,7 @@ def _body(numbers: Numbers) -> Iterator[str]:
         if numbers["minbias"]
         else "There are no rates without --minbias files."
     )
-    yield _tag(
-        "p", f"{rates} Brackets hold 68% intervals, and < marks a 95% upper limit where nothing fired."
-    )
+    yield _tag("p", f"{rates} Brackets hold 68% intervals, and < marks a 95% upper limit where nothing fired.")
     yield _table(tables.summary_table(numbers))
     if scan := numbers["scan"]:
         yield _tag("h2", f"Where to cut in {scan['line']}") + _tag("p", tables.scan_sentence(scan))
@@ -82,27 +78,24 @@ def _body(numbers: Numbers) -> Iterator[str]:
     )
     yield _figure_section(
         "After IsMuon",
-        "True muons against other tracks, from all files with truth.",
+        "True muons against other tracks, from all files with truth. Their spectra are not reweighted, so a quantity "
+        "that falls with momentum, as D² does, gains where the muons are the faster ones.",
         plots.roc(numbers),
         truth,
     )
     yield _figure_section(
-        "Two-muon mass",
-        "Pairs of opposite charge.",
-        plots.mass(numbers),
-        "it needs a two-muon line and pairs",
+        "Two-muon mass", "Pairs of opposite charge.", plots.mass(numbers), "it needs a two-muon line and pairs"
     )
     yield _tag("h2", "Settings") + _table(tables.menu_table(numbers), "words")
     model = numbers["model"]
     yield _tag(
         "p",
-        f"Model: {model['source']}, {model['trees']} trees, SHA-256 {model['sha256'][:16]}."
-        if model
-        else "No model.",
+        f"Model: {model['source']}, {model['trees']} trees, SHA-256 {model['sha256'][:16]}." if model else "No model.",
     )
     for kind, title in SAMPLES.items():
         if numbers[kind]:
-            yield f"<details>{_tag('summary', f'{title}: files')}{''.join(_tag('div', path) for path in numbers[kind]['files'])}</details>"
+            files = "".join(_tag("div", path) for path in numbers[kind]["files"])
+            yield f"<details>{_tag('summary', f'{title}: files')}{files}</details>"
 
 
 def render(numbers: Numbers) -> str:

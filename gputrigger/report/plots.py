@@ -9,12 +9,7 @@ from matplotlib.figure import Figure
 from .tables import SAMPLES, Numbers
 
 _AXES = {"p": ("p [GeV]", 1000), "pt": ("pt [GeV]", 1000), "n_hits": ("hits in the event", 1)}
-_DISCRIMINANTS = {
-    "track_d2": "D²",
-    "track_mu_dll": "muDLL",
-    "track_chi2_corr": "χ² / ndof",
-    "track_score": "score",
-}
+_DISCRIMINANTS = {"track_d2": "D²", "track_mu_dll": "muDLL", "track_chi2_corr": "χ² / ndof", "track_score": "score"}
 
 
 def _figure(rows: int, columns: int, height: float = 3.2, **options: Any) -> tuple[Figure, np.ndarray]:
@@ -34,23 +29,14 @@ def _binned(axes: Axes, edges: np.ndarray, share: Numbers, **style: Any) -> None
     value, low, high = _values(share, 100)
     errors = np.maximum([value - low, high - value], 0)
     axes.errorbar(
-        (edges[1:] + edges[:-1]) / 2,
-        value,
-        errors,
-        np.diff(edges) / 2,
-        "o",
-        markersize=3.5,
-        linewidth=1,
-        **style,
+        (edges[1:] + edges[:-1]) / 2, value, errors, np.diff(edges) / 2, "o", markersize=3.5, linewidth=1, **style
     )
 
 
 def _having(numbers: Numbers, part: str) -> list[tuple[str, str, Numbers]]:
     """Each sample's title, colour and numbers."""
     samples = enumerate(SAMPLES.items())
-    return [
-        (title, f"C{i}", numbers[kind][part]) for i, (kind, title) in samples if part in (numbers[kind] or {})
-    ]
+    return [(title, f"C{i}", numbers[kind][part]) for i, (kind, title) in samples if part in (numbers[kind] or {})]
 
 
 def identification(numbers: Numbers) -> Figure | None:
@@ -60,13 +46,7 @@ def identification(numbers: Numbers) -> Figure | None:
     for row, quantity in zip(panels, ("efficiency", "misidentification"), strict=True):
         for axes, (name, (label, unit)) in zip(row, _AXES.items(), strict=True):
             for title, colour, sample in samples:
-                _binned(
-                    axes,
-                    np.divide(sample["edges"][name], unit),
-                    sample[quantity][name],
-                    label=title,
-                    color=colour,
-                )
+                _binned(axes, np.divide(sample["edges"][name], unit), sample[quantity][name], label=title, color=colour)
             axes.set(xlabel=label * (quantity != "efficiency"), xscale="log" if name == "p" else "linear")
         row[0].set(ylabel=f"{quantity} [%]", ylim=(0, None))
     panels[0, 0].set_xticks([3, 6, 10, 30, 100], ["3", "6", "10", "30", "100"])
@@ -81,13 +61,9 @@ def roc(numbers: Numbers) -> Figure | None:
     for axes, start in ((whole, 0), (corner, 0.8)):
         for name, curve in numbers["roc"].items():
             axes.plot(
-                curve["muon_efficiency"],
-                curve["rejection"],
-                label=f"{_DISCRIMINANTS[name]}, AUC {curve['auc']:.3f}",
+                curve["muon_efficiency"], curve["rejection"], label=f"{_DISCRIMINANTS[name]}, AUC {curve['auc']:.3f}"
             )
-        axes.set(
-            xlabel="muon efficiency", ylabel="rejection of other tracks", xlim=(start, 1), ylim=(0, 1.02)
-        )
+        axes.set(xlabel="muon efficiency", ylabel="rejection of other tracks", xlim=(start, 1), ylim=(0, 1.02))
     whole.legend(frameon=False)
     return figure
 
@@ -99,12 +75,8 @@ def mass(numbers: Numbers) -> Figure | None:
     for axes, (title, colour, spectrum) in zip(panels[0], samples, strict=True):
         edges = np.divide(spectrum["edges"], 1000)
         axes.stairs(spectrum["all"], edges, color="0.45", label="all IsMuon pairs")
-        axes.stairs(
-            spectrum["fired"], edges, color=colour, fill=True, alpha=0.7, label="firing a two-muon line"
-        )
-        axes.set(
-            title=title, xlabel="mass [GeV]", ylabel="weighted pairs per bin", xscale="log", yscale="log"
-        )
+        axes.stairs(spectrum["fired"], edges, color=colour, fill=True, alpha=0.7, label="firing a two-muon line")
+        axes.set(title=title, xlabel="mass [GeV]", ylabel="weighted pairs per bin", xscale="log", yscale="log")
         axes.set_xticks([0.2, 0.5, 1, 2, 3, 5, 10], ["0.2", "0.5", "1", "2", "3", "5", "10"])
         axes.set_ylim(top=8 * max(spectrum["all"]))
         axes.legend(frameon=False, ncols=2, loc="upper left")
@@ -125,9 +97,7 @@ def tistos(signal: Numbers) -> Figure | None:
         axes.remove()
     for axes in panels[:, 0]:
         axes.set_ylabel("TOS efficiency [%]")
-    figure.legend(
-        *panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False
-    )
+    figure.legend(*panels[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
@@ -154,8 +124,6 @@ def scan(numbers: Numbers) -> Figure:
         panels[2].plot(curves["rate_hz"][0][fired], curves["efficiency"][0][fired], color="k")
         panels[2].axvline(numbers["budget_hz"] / 1000, color="C3", linestyle="--")
         panels[2].set(
-            xlabel=shown["rate_hz"][0],
-            ylabel=shown["efficiency"][0],
-            xscale="log" if logarithmic else "linear",
+            xlabel=shown["rate_hz"][0], ylabel=shown["efficiency"][0], xscale="log" if logarithmic else "linear"
         )
     return figure

@@ -11,17 +11,7 @@ from ..result import Result
 from .lines import LineCounts, SignalCounts
 from .tracks import DISCRIMINANTS, Identification, MassSpectrum
 
-_READ = {
-    "run",
-    "event",
-    "event_weight",
-    "event_valid",
-    "n_hits",
-    "track_p",
-    "track_pt",
-    "track_pid",
-    "track_signal",
-}
+_READ = {"run", "event", "event_weight", "event_valid", "n_hits", "track_p", "track_pt", "track_pid", "track_signal"}
 _READ |= {"track_chi2_hits", *DISCRIMINANTS, "pair_track1", "pair_track2", "pair_charge", "pair_mass"}
 
 
@@ -80,9 +70,7 @@ class Sample:
     def numbers(self) -> dict[str, Any]:
         return {
             "files": self.paths,
-            "skims": [
-                path for path, record in zip(self.paths, self.records, strict=True) if record["only_accepted"]
-            ],
+            "skims": [path for path, record in zip(self.paths, self.records, strict=True) if record["only_accepted"]],
             "events": int(self.counts.total[0]),
             "invalid_events": self.count("invalid"),
             "left_out": self.records[0]["left_out"],

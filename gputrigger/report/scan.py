@@ -17,14 +17,7 @@ from .lines import signal_events
 from .sums import FINE_BINS, LHC_RATE, event_weights, fine_edge, fine_index, moments, share
 
 POINTS = 60
-_UPPER_LIMITS = (
-    "track_d2",
-    "track_chi2_corr",
-    "track_allen_log_chi2",
-    "track_n_shared",
-    "pair_doca",
-    "n_hits",
-)
+_UPPER_LIMITS = ("track_d2", "track_chi2_corr", "track_allen_log_chi2", "track_n_shared", "pair_doca", "n_hits")
 
 
 class Threshold(NamedTuple):
@@ -71,9 +64,7 @@ def choose_threshold(
 ) -> tuple[str, Threshold] | None:
     """`request` is LINE:NAME, with an optional > or < behind it. By default, the menu's first plain threshold."""
     if request is None:
-        return next(
-            ((name, threshold) for name, line in lines.items() for threshold in thresholds(line)), None
-        )
+        return next(((name, threshold) for name, line in lines.items() for threshold in thresholds(line)), None)
     if not (parts := re.fullmatch(r"\s*(\w+)\s*:\s*([\w.]+)\s*([<>]?)\s*", request)):
         raise SettingsError(f"--scan takes LINE:NAME, such as SingleHighPtMuon:pt, not '{request}'")
     name, word, asked = parts[1], parts[2], {">": 1, "<": -1}.get(parts[3])
@@ -81,10 +72,7 @@ def choose_threshold(
         raise SettingsError(f"--scan: the outputs have no line '{name}'.{suggestion(name, lines)}")
     line = lines[name]
     for found in thresholds(line):
-        if column_for(found.name, found.level) == column_for(word, found.level) and asked in (
-            None,
-            found.sign,
-        ):
+        if column_for(found.name, found.level) == column_for(word, found.level) and asked in (None, found.sign):
             return name, found
     for level in ("track", *["pair"] * (line.pair is not None), "event"):
         column, muon = column_for(word, level)
@@ -100,11 +88,8 @@ class Scan:
 
     def __init__(self, name: str, line: Line, threshold: Threshold) -> None:
         self.name, self.threshold = name, threshold
-        self.line = Line(**line.model_dump() | {threshold.level: threshold.rest})
-        self.columns = {
-            column_for(threshold.name, threshold.level)[0],
-            *(column for *_, column in line.reads()),
-        }
+        self.line = Line.model_validate(line.model_dump() | {threshold.level: threshold.rest})
+        self.columns = {column_for(threshold.name, threshold.level)[0], *(column for *_, column in line.reads())}
         self.passed: dict[str, np.ndarray] = {}
         self.total: dict[str, np.ndarray] = {}
 
@@ -131,9 +116,7 @@ class Scan:
         if self.line.prescale < 1:
             kept &= passes_prescale(self.name, self.line.prescale, result["run"], result["event"])
         index = fine_index(tightest[kept].clip(-1e38, 1e38))
-        for sums, weight in zip(
-            self.passed.setdefault(sample, np.zeros((3, FINE_BINS))), weights, strict=True
-        ):
+        for sums, weight in zip(self.passed.setdefault(sample, np.zeros((3, FINE_BINS))), weights, strict=True):
             np.add.at(sums, index, weight[kept])
 
     def numbers(self, budget: float) -> dict[str, Any] | None:
@@ -145,9 +128,7 @@ class Scan:
         def at(index: np.ndarray) -> dict[str, Any]:
             point: dict[str, Any] = {"threshold": (self.threshold.sign * fine_edge(index)).tolist()}
             for sample, title, scale in (("minbias", "rate_hz", LHC_RATE), ("signal", "efficiency", 1)):
-                point[title] = (
-                    share(above[sample][:, index], self.total[sample], scale) if sample in above else None
-                )
+                point[title] = share(above[sample][:, index], self.total[sample], scale) if sample in above else None
             return point
 
         # Points that are evenly spaced in the logarithm of each sample's count, and in the count itself.

@@ -38,30 +38,21 @@ def _with_any(sample: Numbers) -> Numbers:
 
 def summary_table(numbers: Numbers) -> Table:
     columns: dict[str, dict[str, str]] = {}
-    for kind, title in (
-        ("minbias", "rate"),
-        ("signal", "signal efficiency"),
-        ("other", "share of other files"),
-    ):
+    for kind, title in (("minbias", "rate"), ("signal", "signal efficiency"), ("other", "share of other files")):
         if sample := numbers[kind]:
             entries = _with_any(sample["signal"] if kind == "signal" else sample).items()
             columns[title] = {
-                name: percent(e["efficiency"]["all"]) if kind == "signal" else _amount(e)
-                for name, e in entries
+                name: percent(e["efficiency"]["all"]) if kind == "signal" else _amount(e) for name, e in entries
             }
     names = sorted(dict.fromkeys(name for column in columns.values() for name in column), key=ANY.__eq__)
-    return ["line", *columns], [
-        [name, *(column.get(name, NOTHING) for column in columns.values())] for name in names
-    ]
+    return ["line", *columns], [[name, *(column.get(name, NOTHING) for column in columns.values())] for name in names]
 
 
 def lines_table(sample: Numbers) -> Table:
-    rates = "rate_hz" in sample["any_line"]
-    rows = [
-        [name, entry["fraction"]["count"], percent(entry["fraction"]), *[_amount(entry)] * rates]
-        + [_amount(entry["exclusive"]) if "exclusive" in entry else ""]
-        for name, entry in _with_any(sample).items()
-    ]
+    rates, rows = "rate_hz" in sample["any_line"], []
+    for name, entry in _with_any(sample).items():
+        alone = _amount(entry["exclusive"]) if "exclusive" in entry else ""
+        rows.append([name, entry["fraction"]["count"], percent(entry["fraction"]), *[_amount(entry)] * rates, alone])
     return ["line", "events", "weighted fraction", *["rate"] * rates, "this line alone"], rows
 
 
@@ -76,11 +67,7 @@ def overlap_table(sample: Numbers) -> Table:
 
 def signal_table(signal: Numbers) -> Table:
     def estimate(share: Numbers) -> list[Any]:
-        return [
-            share["of"],
-            percent(share),
-            NOTHING if share["bias"] is None else f"{100 * share['bias']:+.1f}",
-        ]
+        return [share["of"], percent(share), NOTHING if share["bias"] is None else f"{100 * share['bias']:+.1f}"]
 
     rows = [
         [
@@ -119,17 +106,14 @@ def menu_table(numbers: Numbers) -> Table:
 
 
 def scan_sentence(scan: Numbers) -> str:
-    point, budget = scan["at_budget"], with_prefix(scan["budget_hz"], "Hz")
+    line, point, budget = scan["line"], scan["at_budget"], with_prefix(scan["budget_hz"], "Hz")
     if point is None:
-        return f"Scanned {scan['cut']} in {scan['line']}; a threshold for a rate budget needs minimum-bias events."
-    outcome = f"a rate of {rate(point['rate_hz'])}" + (
-        f" and an efficiency of {percent(point['efficiency'])}" if point["efficiency"] else ""
-    )
+        return f"Scanned {scan['cut']} in {line}; a threshold for a rate budget needs minimum-bias events."
+    cut, outcome = f"{scan['cut']} {point['threshold']:.7g}", f"a rate of {rate(point['rate_hz'])}"
+    if point["efficiency"]:
+        outcome += f" and an efficiency of {percent(point['efficiency'])}"
     if not point["rate_hz"]["count"] and (point["rate_hz"]["high"] or 0) > scan["budget_hz"]:
-        return f"There are too few minimum-bias events to show that {scan['line']} can meet {budget}: {scan['cut']} {point['threshold']:.7g} gives {outcome}."
-    cut = (
-        f"from {scan['cut']} {point['threshold']:.7g} on"
-        if point["binding"]
-        else f"without any cut on {scan['cut'].split()[0]}"
-    )
-    return f"{scan['line']} meets a budget of {budget} {cut}, with {outcome}."
+        return f"There are too few minimum-bias events to show that {line} can meet {budget}: {cut} gives {outcome}."
+    if not point["binding"]:
+        return f"{line} meets a budget of {budget} without any cut on {scan['cut'].split()[0]}: it has {outcome}."
+    return f"{line} meets a budget of {budget} with {cut}, which gives {outcome}."

@@ -48,9 +48,7 @@ class Identification:
         numbers: dict[str, Any] = {"edges": {name: edges.tolist() for name, edges in EDGES.items()}}
         for title, muon in (("efficiency", 1), ("misidentification", 0)):
             overall = self.sums["p"][:, muon].sum(axis=-1)
-            by_bin = {
-                name: share(sums[:, muon, 1], sums[:, muon].sum(axis=1)) for name, sums in self.sums.items()
-            }
+            by_bin = {name: share(sums[:, muon, 1], sums[:, muon].sum(axis=1)) for name, sums in self.sums.items()}
             numbers[title] = {"all": share(overall[:, 1], overall.sum(axis=1)), **by_bin}
         return numbers
 

@@ -29,9 +29,7 @@ class Deposits(NamedTuple):
 
 
 def _chamber_z(rng: Generator, station: np.ndarray, detector: Detector) -> np.ndarray:
-    return np.take(detector.geometry.station_z, station) + rng.choice(
-        detector.geometry.chamber_offsets, station.shape
-    )
+    return np.take(detector.geometry.station_z, station) + rng.choice(detector.geometry.chamber_offsets, station.shape)
 
 
 def _crossings(rng: Generator, paths: Paths, detector: Detector) -> tuple[np.ndarray, np.ndarray]:
@@ -40,9 +38,7 @@ def _crossings(rng: Generator, paths: Paths, detector: Detector) -> tuple[np.nda
     return paths.position[..., None] + paths.slope[..., None] * (z - STATE_Z), z
 
 
-def muon_deposits(
-    rng: Generator, paths: Paths, track: np.ndarray, event: np.ndarray, detector: Detector
-) -> Deposits:
+def muon_deposits(rng: Generator, paths: Paths, track: np.ndarray, event: np.ndarray, detector: Detector) -> Deposits:
     """Each scatterer turns the muon by one angle, which moves all its later hits together."""
     paths, material = paths.take(track), detector.scattering
     position, z = _crossings(rng, paths, detector)
@@ -51,22 +47,16 @@ def muon_deposits(
     position += np.einsum("ami,msi->ams", angles, np.maximum(z[..., None] - np.array(material.z), 0))
     reach = paths.p * np.exp(STRAGGLING * rng.standard_normal(len(track)))
     i, station = np.nonzero((reach[:, None] > RANGE) & (rng.random(z.shape) < STATION_EFFICIENCY))
-    return Deposits(
-        event[track[i]], track[i], station, position[:, i, station], z[i, station], np.ones(len(i), bool)
-    )
+    return Deposits(event[track[i]], track[i], station, position[:, i, station], z[i, station], np.ones(len(i), bool))
 
 
-def punch_through(
-    rng: Generator, paths: Paths, hadrons: np.ndarray, event: np.ndarray, detector: Detector
-) -> Deposits:
+def punch_through(rng: Generator, paths: Paths, hadrons: np.ndarray, event: np.ndarray, detector: Detector) -> Deposits:
     """The tail of a shower that leaks out of the calorimeter, more often at high momentum."""
     track = hadrons[rng.exponential(PUNCH_THROUGH_MOMENTUM, len(hadrons)) < paths.p[hadrons]]
     position, z = _crossings(rng, paths.take(track), detector)
     position += SHOWER_WIDTH * rng.standard_normal(position.shape)
     i, station = np.nonzero(rng.random((len(track), 1)) < PUNCH_THROUGH_SURVIVAL)
-    return Deposits(
-        event[track[i]], track[i], station, position[:, i, station], z[i, station], np.zeros(len(i), bool)
-    )
+    return Deposits(event[track[i]], track[i], station, position[:, i, station], z[i, station], np.zeros(len(i), bool))
 
 
 def noise(rng: Generator, activity: np.ndarray, per_region: np.ndarray, detector: Detector) -> Deposits:

@@ -52,9 +52,7 @@ def _chunk(
     number: int, conditions: Conditions, sample: str, seed: int, muon_share: float, detector: Detector
 ) -> EventBatch:
     rng = np.random.default_rng([seed, SAMPLES.index(sample), number])
-    activity, noisiness = (
-        rng.weibull(k, CHUNK) / math.gamma(1 + 1 / k) for k in (ACTIVITY_SHAPE, NOISE_SHAPE)
-    )
+    activity, noisiness = (rng.weibull(k, CHUNK) / math.gamma(1 + 1 / k) for k in (ACTIVITY_SHAPE, NOISE_SHAPE))
     made = particles.minimum_bias(rng, activity, conditions.tracks, conditions.collisions, muon_share)
     if sample == "jpsi":
         made = particles.Particles(*map(np.hstack, zip(made, particles.jpsi_muons(rng, CHUNK), strict=True)))
@@ -72,9 +70,7 @@ def _chunk(
     deposited = deposits.Deposits(*map(np.hstack, zip(*sources, strict=True)))
     hit_event, hits = read_out(rng, deposited, np.array(conditions.cluster_sizes), detector.geometry)
 
-    track_offsets, hit_offsets = (
-        offsets_of(np.bincount(event, minlength=CHUNK)) for event in (made.event, hit_event)
-    )
+    track_offsets, hit_offsets = (offsets_of(np.bincount(event, minlength=CHUNK)) for event in (made.event, hit_event))
     owner = hits["hit_track"]
     hits["hit_track"] = np.where(owner < 0, owner, owner - track_offsets[hit_event]).astype(np.int16)
     events = {
@@ -98,22 +94,13 @@ def simulate_batches(
 ) -> Iterator[EventBatch]:
     """`simulate`, in batches of about `batch_events`; at least one, which may be empty."""
     if conditions not in CONDITIONS or sample not in SAMPLES:
-        raise SettingsError(
-            f"conditions are run2 or run3 and samples minbias or jpsi, not {conditions} and {sample}"
-        )
+        raise SettingsError(f"conditions are run2 or run3 and samples minbias or jpsi, not {conditions} and {sample}")
     if n_events < 0 or seed < 0 or not 0 <= muon_share <= 1:
-        raise SettingsError(
-            "the number of events and the seed cannot be negative, and the muon share is a fraction"
-        )
+        raise SettingsError("the number of events and the seed cannot be negative, and the muon share is a fraction")
     description, per_batch = as_detector(detector), -(-batch_events // CHUNK)
     numbers = range(max(-(-n_events // CHUNK), 1))
     make = partial(
-        _chunk,
-        conditions=CONDITIONS[conditions],
-        sample=sample,
-        seed=seed,
-        muon_share=muon_share,
-        detector=description,
+        _chunk, conditions=CONDITIONS[conditions], sample=sample, seed=seed, muon_share=muon_share, detector=description
     )
     with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS)) as pool:
         for start in range(0, len(numbers), per_batch):

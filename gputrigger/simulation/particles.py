@@ -64,19 +64,13 @@ def minimum_bias(
     shares |= {MUON: muon_share, GHOST: GHOST_SHARE}
     species = rng.choice(list(shares), n, p=np.array(list(shares.values())) / sum(shares.values()))
     momentum = _spectrum(rng, np.where(species == MUON, 600.0, 355.0))
-    vertex = collision_points(rng, len(activity) * collisions)[
-        :, event * collisions + rng.integers(collisions, size=n)
-    ]
+    vertex = collision_points(rng, len(activity) * collisions)[:, event * collisions + rng.integers(collisions, size=n)]
 
-    flight = np.where(
-        species == MUON, HEAVY_FLAVOUR_FLIGHT, SECONDARY_FLIGHT * (rng.random(n) < SECONDARY_SHARE)
-    )
+    flight = np.where(species == MUON, HEAVY_FLAVOUR_FLIGHT, SECONDARY_FLIGHT * (rng.random(n) < SECONDARY_SHARE))
     moved, origin = np.flatnonzero(flight), vertex.copy()
     parent = momentum[:, moved] + rng.normal(0, np.where(species[moved] == MUON, 600, 150), (3, len(moved)))
     origin[:, moved] += parent / norm(parent) * rng.exponential(flight[moved])
-    return Particles(
-        event, species, 2 * rng.integers(2, size=n) - 1, momentum, vertex, origin, np.zeros(n, bool)
-    )
+    return Particles(event, species, 2 * rng.integers(2, size=n) - 1, momentum, vertex, origin, np.zeros(n, bool))
 
 
 def two_body_decay(

@@ -8,9 +8,7 @@ from .deposits import NOISE, Deposits
 
 MUON_CLUSTER_SIZE, MUON_UNCROSSED = 1.1, 0.015
 # The share of other hits that fire one view only, by station and region.
-UNCROSSED = np.array(
-    [[0.07, 0.08, 0.02, 0.01], [0.08, 0.28, 0.02, 0.03], [0, 0.01, 0.03, 0.01], [0, 0.01, 0.01, 0.01]]
-)
+UNCROSSED = np.array([[0.07, 0.08, 0.02, 0.01], [0.08, 0.28, 0.02, 0.03], [0, 0.01, 0.03, 0.01], [0, 0.01, 0.01, 0.01]])
 VERTICAL_SHARE = 0.7
 
 
@@ -19,13 +17,11 @@ def _regions(deposits: Deposits, geometry: Geometry) -> np.ndarray:
     edges = np.array([geometry.edge_x, geometry.edge_y])
     edges = np.concatenate([edges[..., :1] / 2, edges], axis=-1)
     x, y = abs(deposits.position)
-    return (
-        sum(
-            (x >= edge[0].take(deposits.station)) | (y >= edge[1].take(deposits.station))
-            for edge in edges.transpose(2, 0, 1)
-        )
-        - 1
-    )
+    beyond = [
+        (x >= at_x.take(deposits.station)) | (y >= at_y.take(deposits.station))
+        for at_x, at_y in edges.transpose(2, 0, 1)
+    ]
+    return np.sum(beyond, axis=0) - 1
 
 
 def read_out(
@@ -47,13 +43,9 @@ def read_out(
     one_view = rng.random(n, np.float32) < np.where(hits.clean, MUON_UNCROSSED, UNCROSSED.take(cell))
     vertical = rng.random(n, np.float32) < VERTICAL_SHARE
     uncrossed = one_view | (strip == 1).all(axis=0)
-    half = table(geometry.pad_dx, geometry.pad_dy) * np.where(
-        [one_view & ~vertical, one_view & vertical], strip, 1
-    )
+    half = table(geometry.pad_dx, geometry.pad_dy) * np.where([one_view & ~vertical, one_view & vertical], strip, 1)
     channel = np.floor(hits.position / (2 * half)).astype(np.int64)
-    channel[0] += (
-        np.where(rank & 1, 1, -1) * (2 * (member & 1) - 1) * ((rank + 1) >> 1)
-    )  # neighbours in x, by turns
+    channel[0] += np.where(rank & 1, 1, -1) * (2 * (member & 1) - 1) * ((rank + 1) >> 1)  # neighbours in x, by turns
 
     kind = (cell * 3 + one_view * (1 + vertical)) << 24
     key = (hits.event << 30) + kind + (channel[0] << 12) + channel[1] + 0x800800

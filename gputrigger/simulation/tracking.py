@@ -34,9 +34,7 @@ def through_magnet(particles: Particles, detector: Detector) -> Paths:
     return Paths(at_magnet + slope * (STATE_Z - geometry.magnet_z), slope, p)
 
 
-def decay_in_flight(
-    rng: Generator, particles: Particles, paths: Paths, start_z: float
-) -> tuple[Paths, np.ndarray]:
+def decay_in_flight(rng: Generator, particles: Particles, paths: Paths, start_z: float) -> tuple[Paths, np.ndarray]:
     """The paths that reach the calorimeter, and where each particle became a muon: infinity if it did not."""
     after, decay_z = Paths(*(values.copy() for values in paths)), np.full(len(paths.p), np.inf)
     for species, (mass, ctau, share) in UNSTABLE.items():
@@ -58,12 +56,8 @@ def measure(
     n, kinked = len(paths.p), decay_z < STATE_Z
     scale = 1 + MOMENTUM_RESOLUTION * rng.standard_normal(n)
     pt, slope = norm(particles.momentum[:2]), particles.momentum[:2] / particles.momentum[2]
-    position = np.where(kinked, after.position, paths.position) + 0.1 * rng.standard_normal(
-        (2, n), np.float32
-    )
-    measured_slope = np.where(kinked, after.slope, paths.slope) + 1e-4 * rng.standard_normal(
-        (2, n), np.float32
-    )
+    position = np.where(kinked, after.position, paths.position) + 0.1 * rng.standard_normal((2, n), np.float32)
+    measured_slope = np.where(kinked, after.slope, paths.slope) + 1e-4 * rng.standard_normal((2, n), np.float32)
 
     resolution = 0.012 + 24 / pt
     point = particles.origin[:2] + resolution * rng.standard_normal((2, n), np.float32)

@@ -24,9 +24,7 @@ def efficiency(passed: ArrayLike, passed2: ArrayLike, total: ArrayLike, total2: 
     the same variance. Where nothing passed, `high` is the 95% upper limit. Negative weights can put the
     value outside 0..1; it is kept, with a Gaussian interval. With no positive total, everything is NaN.
     """
-    passed, passed2, total, total2 = (
-        np.asarray(sums, np.float64) for sums in (passed, passed2, total, total2)
-    )
+    passed, passed2, total, total2 = (np.asarray(sums, np.float64) for sums in (passed, passed2, total, total2))
     with np.errstate(all="ignore"):
         value = np.where(total > 0, passed / total, np.nan)
         variance = abs((1 - 2 * value) * passed2 + value**2 * total2) / total**2
@@ -34,10 +32,6 @@ def efficiency(passed: ArrayLike, passed2: ArrayLike, total: ArrayLike, total2: 
         trials = np.where(none | every, total**2 / total2, value * (1 - value) / variance)
         hits = np.where(every, 1, value) * trials
         low = np.where(none, 0 * value, betaincinv(hits, trials - hits + 1, _TAIL))
-        high = np.where(
-            every, 1, betaincinv(hits + 1, trials - hits, np.where(none, UPPER_LIMIT_LEVEL, 1 - _TAIL))
-        )
+        high = np.where(every, 1, betaincinv(hits + 1, trials - hits, np.where(none, UPPER_LIMIT_LEVEL, 1 - _TAIL)))
         outside, error = ~none & ~every & ((value <= 0) | (value > 1)), np.sqrt(variance)
-    return Efficiency(
-        value, np.where(outside, value - error, low), np.where(outside, value + error, high), variance
-    )
+    return Efficiency(value, np.where(outside, value - error, low), np.where(outside, value + error, high), variance)

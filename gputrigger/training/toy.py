@@ -24,21 +24,18 @@ def _ismuon_tracks(n_events: int) -> dict[str, np.ndarray]:
     for sample in SAMPLES:
         for batch in simulate_batches(n_events // 2, "run3", sample, SEED, muon_share=MUON_SHARE):
             result = trigger.run(batch)
-            m2_hit = (
-                batch.hit_offsets[owners(batch.track_offsets)[result.muon_tracks]]
-                + result.muons["track_hit_m2"]
-            )
+            m2_hit = batch.hit_offsets[owners(batch.track_offsets)[result.muon_tracks]] + result.muons["track_hit_m2"]
             is_muon = abs(batch["track_pid"][result.muon_tracks]) == MUON
             parts.append(result.muons | {"is_muon": is_muon, "region": batch["hit_region"][m2_hit]})
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
-def _spectrum_weights(p: np.ndarray, pt: np.ndarray, is_muon: np.ndarray, bins: int = 12) -> np.ndarray:
-    """Give the other tracks the muons' p and pt, or the trees would learn the spectrum."""
+def _spectrum_weights(p: np.ndarray, pt: np.ndarray, is_muon: np.ndarray, bins: int = 24) -> np.ndarray:
+    """Give both classes one spectrum, or the trees would learn it. Weighing the commoner down keeps weights below 1."""
     p_bin, pt_bin = (np.digitize(x, np.quantile(x, np.linspace(0, 1, bins + 1)[1:-1])) for x in (p, pt))
     cell = p_bin * bins + pt_bin
-    muons, others = (np.bincount(cell[members], minlength=bins**2) for members in (is_muon, ~is_muon))
-    return np.where(is_muon, 1, (muons / np.maximum(others, 1))[cell])
+    muons, others = (np.bincount(cell[members], minlength=bins**2)[cell] for members in (is_muon, ~is_muon))
+    return np.minimum(muons, others) / np.where(is_muon, muons, others)
 
 
 def train_toy(n_events: int = 80_000, n_trees: int = 570) -> Model:
@@ -46,27 +43,15 @@ def train_toy(n_events: int = 80_000, n_trees: int = 570) -> Model:
     tracks = _ismuon_tracks(n_events)
     x = np.column_stack([tracks[name] for name in feature_columns("run3")])
     p, is_muon = tracks["track_run3_p"], tracks["is_muon"]
-    settings = {
-        "iterations": n_trees,
-        "depth": 6,
-        "learning_rate": 0.06,
-        "border_count": 127,
-        "random_seed": SEED,
-    }
+    settings = {"iterations": n_trees, "depth": 6, "learning_rate": 0.06, "border_count": 127, "random_seed": SEED}
     classifier = catboost.CatBoostClassifier(**settings, verbose=False, allow_writing_files=False)
-    classifier.fit(
-        x, is_muon.astype(int), sample_weight=_spectrum_weights(p, tracks["track_run3_pt"], is_muon)
-    )
+    classifier.fit(x, is_muon.astype(int), sample_weight=_spectrum_weights(p, tracks["track_run3_pt"], is_muon))
     return replace(
         load_model(classifier),
         feature_names=FEATURE_SETS["run3"],
         feature_set="run3",
         calibration=Calibration.fit(tracks["track_d2"], tracks["region"], p, is_muon),
-        notes={
-            "trained_on": f"{n_events} toy events; not for real data",
-            "tracks": len(p),
-            "catboost": settings,
-        },
+        notes={"trained_on": f"{n_events} toy events; not for real data", "tracks": len(p), "catboost": settings},
     )
 
 

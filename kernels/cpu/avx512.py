@@ -42,9 +42,7 @@ def leaf_planes(leaves: Array, depth: int) -> Array:
     return padded.view(np.uint16).reshape(*padded.shape, 2).swapaxes(2, 3).ravel()
 
 
-def _lookup(
-    builder: ir.IRBuilder, kind: ir.VectorType, table: ir.Value, start: int, size: int, index: Any
-) -> Any:
+def _lookup(builder: ir.IRBuilder, kind: ir.VectorType, table: ir.Value, start: int, size: int, index: Any) -> Any:
     """table[start + index % size] in every lane."""
     if size > 2 * kind.count:
         low, high = (_lookup(builder, kind, table, at, size // 2, index) for at in (start, start + size // 2))
@@ -86,9 +84,7 @@ def bin_64_rows(
         values, row, nodes, start, levels, nan, bins, at = args
         values, table = builder.gep(values, [row]), builder.gep(nodes, [start])
         inputs = [builder.load(vector_at(builder, FLOATS, values, 16 * i), align=4) for i in range(4)]
-        inputs = [
-            builder.select(builder.fcmp_unordered("uno", x, x), broadcast(builder, nan), x) for x in inputs
-        ]
+        inputs = [builder.select(builder.fcmp_unordered("uno", x, x), broadcast(builder, nan), x) for x in inputs]
 
         def search(depth: int) -> None:
             found = []
@@ -100,9 +96,7 @@ def bin_64_rows(
                     above = builder.zext(builder.fcmp_ordered(">", x, border), INTEGERS)
                     node = builder.add(builder.add(node, node), above)
                 found.append(node)
-            result = builder.and_(
-                builder.trunc(_join(builder, found), BYTES), constant(BYTES, (1 << depth) - 1)
-            )
+            result = builder.and_(builder.trunc(_join(builder, found), BYTES), constant(BYTES, (1 << depth) - 1))
             builder.store(result, vector_at(builder, BYTES, bins, at), align=1)
 
         _each_case(builder, levels, range(1, 9), search)
@@ -111,15 +105,11 @@ def bin_64_rows(
     return types.void(values, index, nodes, index, index, nan, bins, index), emit
 
 
-def _leaf_index(
-    builder: ir.IRBuilder, splits: ir.Value, depth: int, bins: ir.Value, rows: int
-) -> list[ir.Value]:
+def _leaf_index(builder: ir.IRBuilder, splits: ir.Value, depth: int, bins: ir.Value, rows: int) -> list[ir.Value]:
     indices = [constant(BYTES, 0)] * (rows // 64)
     for level in range(depth):
         for i, above in enumerate(rows_above(builder, splits, I64(level), bins, rows)):
-            indices[i] = builder.select(
-                above, builder.add(indices[i], constant(BYTES, 1 << level)), indices[i]
-            )
+            indices[i] = builder.select(above, builder.add(indices[i], constant(BYTES, 1 << level)), indices[i])
     return indices
 
 
@@ -129,9 +119,7 @@ def _leaves(builder: ir.IRBuilder, planes: ir.Value, depth: int, index: ir.Value
     for rows in (even, builder.lshr(even, constant(WORDS, 8))):
         low, high = (_lookup(builder, WORDS, planes, start, size, rows) for start in (0, size))
         for words in _INTERLEAVE:
-            both = _shuffle(
-                builder, low, high, [word + plane for word in words for plane in (0, WORDS.count)]
-            )
+            both = _shuffle(builder, low, high, [word + plane for word in words for plane in (0, WORDS.count)])
             leaves.append(builder.bitcast(both, FLOATS))
     return leaves
 
@@ -150,9 +138,7 @@ def _add_trees(
             own_splits = builder.gep(splits, [builder.mul(tree.index, I64(2 * depth))])
             own_planes = builder.gep(planes, [builder.mul(tree.index, I64(2 * plane_words(depth)))])
             for i, index in enumerate(_leaf_index(builder, own_splits, depth, bins, rows)):
-                for total, leaves in zip(
-                    totals[4 * i :], _leaves(builder, own_planes, depth, index), strict=False
-                ):
+                for total, leaves in zip(totals[4 * i :], _leaves(builder, own_planes, depth, index), strict=False):
                     builder.store(builder.fadd(builder.load(total), leaves), total)
 
     _each_case(builder, depth, range(MAX_DEPTH + 1), loop)
@@ -163,16 +149,7 @@ def _add_trees(
 
 @intrinsic
 def add_trees(
-    _: Any,
-    rows: Any,
-    depth: Any,
-    count: Any,
-    splits: Any,
-    split: Any,
-    planes: Any,
-    plane: Any,
-    bins: Any,
-    sums: Any,
+    _: Any, rows: Any, depth: Any, count: Any, splits: Any, split: Any, planes: Any, plane: Any, bins: Any, sums: Any
 ) -> Any:
     """Add `count` trees of one depth, from splits[split] and planes[plane] on, to at least sums[:rows]."""
 

@@ -11,22 +11,10 @@ from numpy import float32
 
 from .. import layout
 from ..jit import cpu_helper, cpu_kernel, formula
-from ..layout import (
-    REGIONS,
-    STATIONS,
-    Array,
-    Constants,
-    DllTables,
-    Flags,
-    Hits,
-    Identified,
-    MuonTables,
-    Real,
-    Tracks,
-)
+from ..layout import REGIONS, STATIONS, Array, Constants, DllTables, Flags, Hits, Identified, MuonTables, Real, Tracks
 from ..physics.flags import is_muon, is_muon_loose, needs_m2
-from ..physics.muon import describe_muon
 from ..physics.generic import pick
+from ..physics.muon import describe_muon
 from ..physics.windows import at_pivot, inside, match_distance, residual, window
 from .lanes import LANES, bits, load, pointers, splat, store
 from .workspace import scratch
@@ -94,16 +82,12 @@ def _select_tracks(tracks: Tracks, first: int, last: int, lowest: Real, groups: 
 
 
 @formula
-def _search(
-    hits: Hits, first: int, table: Array, work: Work, groups: Array, group: int, station: int
-) -> None:
+def _search(hits: Hits, first: int, table: Array, work: Work, groups: Array, group: int, station: int) -> None:
     """Find the matched hit of 16 tracks in one station."""
     p = _row(groups, group, P)
     for region in range(REGIONS):
         for axis in range(2):
-            store(
-                work.windows, (2 * region + axis) * LANES, window(table, REGIONS * station + region, axis, p)
-            )
+            store(work.windows, (2 * region + axis) * LANES, window(table, REGIONS * station + region, axis, p))
     x, y = _row(groups, group, X), _row(groups, group, Y)
     tx, ty = _row(groups, group, TX), _row(groups, group, TY)
     least, best = splat(FAR), splat(NONE)
@@ -189,15 +173,11 @@ def _identify(
         count = _search_m2(hits, first_hit, constants, work, n_groups, first_track, flags)
         for slot in range(count):
             track, row = work.muons[slot], offsets[event] + slot
-            describe_muon(
-                tracks, hits, constants, dll, event, track, work.matched, (0, count, slot), out, row
-            )
+            describe_muon(tracks, hits, constants, dll, event, track, work.matched, (0, count, slot), out, row)
         offsets[event + 1] = offsets[event] + count
 
 
-def identify(
-    tracks: Tracks, hits: Hits, constants: Constants, dll: DllTables, feature_set: int
-) -> Identified:
+def identify(tracks: Tracks, hits: Hits, constants: Constants, dll: DllTables, feature_set: int) -> Identified:
     """Flag every track, and describe those that pass IsMuon."""
     n_tracks, n_reals = len(tracks.p), layout.FEATURES + layout.FEATURE_COUNTS[feature_set]
     slots = int(np.diff(tracks.offsets).max(initial=0)) + 2 * LANES
@@ -217,8 +197,6 @@ def identify(
     reals = scratch("reals", n_reals * stride, float32)[: n_reals * stride]
     flags = Flags(np.zeros(n_tracks, np.uint8), np.zeros(n_tracks, np.uint8))
     offsets = np.zeros(len(tracks.offsets), np.int64)
-    _identify(
-        tracks, hits, constants, dll, work, flags, offsets, MuonTables(integers, reals, stride, feature_set)
-    )
+    _identify(tracks, hits, constants, dll, work, flags, offsets, MuonTables(integers, reals, stride, feature_set))
     filled = (table.reshape(-1, stride)[:, : offsets[-1]].copy() for table in (integers, reals))
     return Identified(flags, offsets, *filled)

@@ -66,9 +66,7 @@ def _binary(function: Any, operand: VectorType, result: VectorType, emit: Callab
 
     @intrinsic
     def apply(_: Any, a: Any, b: Any) -> Any:
-        return result(a, b), lambda _, builder, __, args: emit(
-            builder, *(broadcast(builder, x) for x in args)
-        )
+        return result(a, b), lambda _, builder, __, args: emit(builder, *(broadcast(builder, x) for x in args))
 
     def implement(a, b):  # type: ignore[no-untyped-def]  # noqa: ANN001, ANN202
         if operand in (a, b) and {a, b} <= {operand, types.float32}:
@@ -83,9 +81,7 @@ def _unary(function: Any, emit: Callable[..., ir.Value]) -> None:
     def apply(_: Any, a: Any) -> Any:
         return floats(a), lambda _, builder, __, args: emit(builder, *args)
 
-    overload(function, jit_options={"forceinline": True})(
-        lambda a: (lambda a: apply(a)) if a == floats else None
-    )
+    overload(function, jit_options={"forceinline": True})(lambda a: (lambda a: apply(a)) if a == floats else None)
 
 
 def _exp2(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:

@@ -13,9 +13,7 @@ BYTES, INDICES = ir.VectorType(ir.IntType(8), 64), ir.VectorType(ir.IntType(16),
 I64 = ir.IntType(64)
 
 
-def rows_above(
-    builder: ir.IRBuilder, splits: ir.Value, level: ir.Value, bins: ir.Value, rows: int
-) -> list[ir.Value]:
+def rows_above(builder: ir.IRBuilder, splits: ir.Value, level: ir.Value, bins: ir.Value, rows: int) -> list[ir.Value]:
     """Which rows are above a tree's split at one level: a mask per 64."""
     split = builder.gep(splits, [builder.shl(level, I64(1))])
     offset, four_thresholds = (builder.load(builder.gep(split, [I64(i)])) for i in range(2))
@@ -27,9 +25,7 @@ def rows_above(
     return [builder.icmp_unsigned(">", values, threshold) for values in loads]
 
 
-def _index_byte(
-    builder: ir.IRBuilder, splits: ir.Value, low: ir.Value, high: ir.Value, bins: ir.Value
-) -> ir.Value:
+def _index_byte(builder: ir.IRBuilder, splits: ir.Value, low: ir.Value, high: ir.Value, bins: ir.Value) -> ir.Value:
     index = cgutils.alloca_once_value(builder, constant(BYTES, 0))
     with cgutils.for_range(builder, builder.sub(high, low)) as step:
         (above,) = rows_above(builder, splits, builder.sub(builder.sub(high, I64(1)), step.index), bins, 64)
@@ -51,9 +47,7 @@ def index_64_rows(_: Any, splits: Any, split: Any, depth: Any, bins: Any, index:
             _index_byte(builder, splits, middle, depth, bins),
         )
         builder.store(
-            builder.or_(low, builder.shl(high, constant(INDICES, 8))),
-            vector_at(builder, INDICES, index, row),
-            align=2,
+            builder.or_(low, builder.shl(high, constant(INDICES, 8))), vector_at(builder, INDICES, index, row), align=2
         )
 
     return types.void(splits, types.intp, types.intp, bins, index, types.intp), emit

@@ -115,21 +115,14 @@ def _bin(x: Array, first: int, rows: int, columns: Columns, work: Work) -> None:
         if WIDE and rows > 1:
             start, levels, nan = columns.start[column], columns.levels[column], columns.nan[column]
             for row in range(0, rows, 64):
-                bin_64_rows(
-                    work.values, row, columns.nodes, start, levels, nan, work.bins, column * BLOCK + row
-                )
+                bin_64_rows(work.values, row, columns.nodes, start, levels, nan, work.bins, column * BLOCK + row)
         else:
             _bin_portable(columns, column, rows, work)
 
 
 @cpu_helper
 def _add_portable(trees: Trees, depth: int, rows: int, work: Work) -> None:
-    split, leaf, n_outputs, totals = (
-        trees.first_split[depth],
-        trees.first_leaf[depth],
-        trees.n_outputs,
-        work.totals,
-    )
+    split, leaf, n_outputs, totals = (trees.first_split[depth], trees.first_leaf[depth], trees.n_outputs, work.totals)
     for _ in range(trees.first_tree[depth], trees.first_tree[depth + 1]):
         if rows == 1:
             index, at = 0, split + 2 * depth
@@ -146,9 +139,7 @@ def _add_portable(trees: Trees, depth: int, rows: int, work: Work) -> None:
         for k in range(0, n_outputs if n_outputs > 1 else 0, LANES):
             for row in range(rows):
                 at = row * trees.pitch + k
-                store(
-                    totals, at, load(totals, at) + load(trees.leaves, leaf + work.index[row] * n_outputs + k)
-                )
+                store(totals, at, load(totals, at) + load(trees.leaves, leaf + work.index[row] * n_outputs + k))
         split, leaf = split + 2 * depth, leaf + (n_outputs << depth)
 
 
@@ -182,9 +173,7 @@ def _predict(x: Array, start: int, stop: int, tables: Tables, all_work: Work, ou
             _add_portable(trees, depth, rows, work)
         for k in range(trees.n_outputs):
             for row in range(rows):
-                out[uint64((first + row) * trees.n_outputs + k)] = (
-                    work.totals[row * trees.pitch + k] + trees.bias[k]
-                )
+                out[uint64((first + row) * trees.n_outputs + k)] = work.totals[row * trees.pitch + k] + trees.bias[k]
 
 
 class Predictor:
@@ -197,9 +186,7 @@ class Predictor:
     def _work(self) -> Work:
         bins = aligned(BLOCK * int(self.tables.columns.count), uint8)
         values, nodes, index, sums = (aligned(BLOCK, kind) for kind in (float32, np.int32, uint16, float32))
-        self._local.work = Work(
-            values, nodes, bins, index, sums, aligned(BLOCK * self.tables.trees.pitch, float32)
-        )
+        self._local.work = Work(values, nodes, bins, index, sums, aligned(BLOCK * self.tables.trees.pitch, float32))
         return self._local.work
 
     def __call__(self, x: Array, out: Array, start: int, stop: int) -> None:

@@ -30,9 +30,7 @@ def describe_muons(
         describe_muon(tracks, hits, constants, dll, event, lists.tracks[slot], lists.matched, slots, out, row)
 
 
-def identify(
-    tracks: Tracks, hits: Hits, constants: Constants, dll: DllTables, feature_set: int
-) -> Identified:
+def identify(tracks: Tracks, hits: Hits, constants: Constants, dll: DllTables, feature_set: int) -> Identified:
     """Flag every track, and describe those that pass IsMuon."""
     n_events, n_tracks = len(tracks.offsets) - 1, len(tracks.p)
     flags = Flags(xp.empty(n_tracks, xp.uint8), xp.empty(n_tracks, xp.uint8))
@@ -45,7 +43,5 @@ def identify(
     reals = xp.empty((layout.FEATURES + layout.FEATURE_COUNTS[feature_set], n_muons), xp.float32)
     out = MuonTables(integers.ravel(), reals.ravel(), n_muons, feature_set)
     blocks = -(-n_muons // THREADS)
-    runtime.launch(
-        describe_muons, blocks, THREADS, tracks, hits, constants, dll, lists, offsets, n_events, out
-    )
+    runtime.launch(describe_muons, blocks, THREADS, tracks, hits, constants, dll, lists, offsets, n_events, out)
     return Identified(flags, offsets, integers, reals)

@@ -88,11 +88,7 @@ def to_device(tables: Any) -> Any:
 def argument_type(value: Any) -> types.Type:
     if isinstance(value, tuple):
         return types.BaseTuple.from_types([argument_type(member) for member in value], type(value))
-    return (
-        types.CPointer(numba.from_dtype(value.dtype))
-        if isinstance(value, xp.ndarray)
-        else numba.typeof(value)
-    )
+    return types.CPointer(numba.from_dtype(value.dtype)) if isinstance(value, xp.ndarray) else numba.typeof(value)
 
 
 def _kind(value: Any) -> Any:
@@ -109,9 +105,7 @@ _kernels: dict[Any, Any] = {}
 _stream = cache(lambda pointer: cuda.external_stream(pointer) if pointer else 0)
 
 
-def launch(
-    function: Callable[..., None], blocks: int, threads: int, *arguments: Any, shared: int = 0
-) -> None:
+def launch(function: Callable[..., None], blocks: int, threads: int, *arguments: Any, shared: int = 0) -> None:
     """Run a kernel, compiling it for these types of argument or loading it from disk the first time."""
     key = function, _map(_kind, arguments)
     if not blocks:
@@ -185,9 +179,7 @@ def start_upload(arrays: Mapping[str, np.ndarray]) -> Callable[[], dict[str, Arr
         copies = {name: xp.array(array) for name, array in arrays.items()}
         return lambda: copies
     copies = {name: cupy.empty(array.shape, array.dtype) for name, array in arrays.items()}
-    allocated = (
-        cupy.cuda.get_current_stream().record()
-    )  # the pool hands out memory that kernels may still read
+    allocated = cupy.cuda.get_current_stream().record()  # the pool hands out memory that kernels may still read
     staged: list[Future[None]] = []
     for name, array in arrays.items():
         if array.size and cupy.cuda.runtime.pointerGetAttributes(array.ctypes.data).type == 1:
@@ -195,9 +187,7 @@ def start_upload(arrays: Mapping[str, np.ndarray]) -> Callable[[], dict[str, Arr
             continue
         step = _CHUNK_BYTES // array.itemsize
         for at in range(0, len(array), step):
-            staged.append(
-                _copiers().submit(_stage, copies[name][at : at + step], array[at : at + step], allocated)
-            )
+            staged.append(_copiers().submit(_stage, copies[name][at : at + step], array[at : at + step], allocated))
     sent = _copy_stream().record()
 
     def finish() -> dict[str, Array]:

@@ -78,9 +78,7 @@ def _test_hit(
         slot = cuda.ffs(near) - 1
         off_x, off_y = _offsets(tile, slot * TRACK_WORDS, x, y, z)
         # A positive float orders as its bits do; the index below them breaks ties.
-        key = (uint64(float32(match_distance(off_x, off_y)).view(uint32)) << uint64(32)) | uint64(
-            uint32(index)
-        )
+        key = (uint64(float32(match_distance(off_x, off_y)).view(uint32)) << uint64(32)) | uint64(uint32(index))
         cuda.atomic.min(keys, uint32(station * WARP + slot), key)
         near = uint32(near & uint32(near - uint32(1)))
 
@@ -109,10 +107,7 @@ def _search(
         for cell in range(REGIONS * n_stations):
             window_x = window(table, REGIONS * first_station + cell, 0, p)
             window_y = window(table, REGIONS * first_station + cell, 1, p)
-            tile[uint32(at + WINDOWS + 2 * cell)], tile[uint32(at + WINDOWS + 2 * cell + 1)] = (
-                window_x,
-                window_y,
-            )
+            tile[uint32(at + WINDOWS + 2 * cell)], tile[uint32(at + WINDOWS + 2 * cell + 1)] = (window_x, window_y)
         for station in range(n_stations):
             keys[uint32(station * WARP + slot)] = NO_HIT
     cuda.syncthreads()
@@ -138,9 +133,7 @@ def _enter(lists: Lists, at: Integer, track: Integer, matched: tuple[Integer, ..
         lists.matched[STATIONS * at + station] = matched[station]
 
 
-def search_events(
-    tracks: Tracks, hits: Hits, constants: Constants, flags: Flags, lists: Lists, counts: Array
-) -> None:
+def search_events(tracks: Tracks, hits: Hits, constants: Constants, flags: Flags, lists: Lists, counts: Array) -> None:
     """Set the flags of one event, list its muons with their matched hits, and count them."""
     tile = cuda.shared.array(TILE_WORDS, float32)
     keys = cuda.shared.array(TILE_KEYS, uint64)
@@ -171,12 +164,7 @@ def search_events(
         track, p, m3, m4, m5 = first, float32(0), int32(-1), int32(-1), int32(-1)
         if wanted:
             track, at = int64(lists.tracks[at]), STATIONS * at
-            p, m3, m4, m5 = (
-                tracks.p[track],
-                lists.matched[at + 1],
-                lists.matched[at + 2],
-                lists.matched[at + 3],
-            )
+            p, m3, m4, m5 = (tracks.p[track], lists.matched[at + 1], lists.matched[at + 2], lists.matched[at + 3])
         slot = _search(tracks, track, wanted, hits, listed, (0, 1), constants.windows, tile, keys)
         m2 = _best(keys, 0, slot, wanted)
         keep = is_muon(limits, p, m2 >= 0, m3 >= 0, m4 >= 0, m5 >= 0)

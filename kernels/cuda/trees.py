@@ -50,9 +50,7 @@ def prepare(ensemble: Ensemble) -> Tables:
     columns, column, threshold = bin_borders(ensemble, bits=7)
     depths = ensemble.depths
     depth = int(depths.max(initial=1))
-    splits = np.zeros(
-        (len(depths), depth), uint64
-    )  # an addend of 0 never sets a bit, which pads shallow trees
+    splits = np.zeros((len(depths), depth), uint64)  # an addend of 0 never sets a bit, which pads shallow trees
     addend = (127 - threshold).astype(uint64) * uint64(0x01010101)
     splits[np.arange(depth) < depths[:, None]] = (column * THREADS).astype(uint64) | (addend << uint64(32))
     trees = Trees(
@@ -101,9 +99,7 @@ def _leaf_bits(trees: Trees, at: Integer, count: int, words: Array, own: Integer
 
 @device_function
 def _row_bits(halves: tuple[Integer, Integer], k: int, count: int) -> Integer:
-    return uint32(
-        uint32(halves[k // 4] >> uint32(8 * (k % 4 + 1) - max(count, 1))) & uint32((1 << count) - 1)
-    )
+    return uint32(uint32(halves[k // 4] >> uint32(8 * (k % 4 + 1) - max(count, 1))) & uint32((1 << count) - 1))
 
 
 @device_function
@@ -143,16 +139,16 @@ def predict(tables: Tables, x: Array) -> Array:
     """Float32 (rows, outputs) from a float32 matrix on the device."""
     n, by_column = len(x), x.flags.f_contiguous
     values = xp.ascontiguousarray(x.T if by_column else x).ravel()
-    steps = (1, n) if by_column else (x.shape[1], 1)
+    row_step, feature_step = (1, n) if by_column else (x.shape[1], 1)
     out = xp.empty((n, tables.trees.n_outputs), xp.float32)
     block_bytes, blocks = BLOCK * max(int(tables.columns.count), 1), -(-n // BLOCK)
     if block_bytes <= SHARED_BYTES:
-        rows = Rows(values, *steps, 0, n)
+        rows = Rows(values, row_step, feature_step, 0, n)
         runtime.launch(trees_in_shared, blocks, THREADS, rows, *tables, out.ravel(), shared=block_bytes)
         return out
     at_once = max(min(blocks, SCRATCH_BYTES // block_bytes), 1)
     words = xp.empty(at_once * block_bytes // ROWS, xp.uint64)
     for start in range(0, n, at_once * BLOCK):
-        rows = Rows(values, *steps, start, n)
+        rows = Rows(values, row_step, feature_step, start, n)
         runtime.launch(trees_in_global, at_once, THREADS, rows, *tables, out.ravel(), words)
     return out

@@ -47,9 +47,7 @@ def _pad_distance(match: Match) -> Real:
 
 
 @formula
-def _write_station(
-    hits: Hits, match: Match, variance: Real, station: Integer, out: MuonTables, row: Integer
-) -> None:
+def _write_station(hits: Hits, match: Match, variance: Real, station: Integer, out: MuonTables, row: Integer) -> None:
     dt = time = x = y = MISSING
     crossed = ZERO
     if match.found:

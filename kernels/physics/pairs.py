@@ -116,6 +116,4 @@ def describe_pair(a: Ray, b: Ray, mass: Real) -> Pair:
     """`a` comes before `b` in the input."""
     swapped = b.pt > a.pt
     track1, track2 = pick(swapped, b.track, a.track), pick(swapped, a.track, b.track)
-    return Pair(
-        swapped, track1, track2, a.charge + b.charge, pair_mass(a, b, mass), pair_doca(a, b), pair_pt(a, b)
-    )
+    return Pair(swapped, track1, track2, a.charge + b.charge, pair_mass(a, b, mass), pair_doca(a, b), pair_pt(a, b))
