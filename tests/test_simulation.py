@@ -87,10 +87,11 @@ def test_the_signal_is_a_jpsi_prompt_or_displaced(signal):
 def test_the_toy_model_beats_chi2_on_new_events(signal):
     batch, result = signal
     muon = abs(batch["track_pid"][result.muon_tracks]) == 13
-    score, chi2, dll = (
-        gt.stats.roc_auc(muon, result.muons[f"track_{name}"]) for name in ("score", "chi2_corr", "mu_dll")
-    )
-    assert score > 1 - chi2 > 0.8 and score > dll > 0.7
+    passed = {}
+    for name, sign in (("score", 1), ("chi2_corr", -1), ("mu_dll", 1)):
+        others, muons, _ = gt.stats.roc_curve(muon, sign * result.muons[f"track_{name}"])
+        passed[name] = np.interp(0.98, muons, others)
+    assert passed["score"] < passed["chi2_corr"] < passed["mu_dll"] < 0.7
 
 
 def test_a_seed_fixes_the_events_whatever_their_number(minbias, tmp_path):

@@ -8,7 +8,7 @@ import typer
 
 from . import display, options, report, validate
 
-SCORE_LINE = {"track": "score > 2 and pt > 1000"}
+SCORE_LINE = {"track": "score > 1 and pt > 1000"}
 CHECKED_EVENTS = 300
 
 

@@ -1,5 +1,6 @@
 """Tables and progress bars. Text is never read as markup, since it may hold users' file names."""
 
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -8,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 from rich.table import Table
 
-console = Console(markup=False, highlight=False, emoji=False)
+console = Console(markup=False, highlight=False, emoji=False, width=None if sys.stdout.isatty() else 200)
 
 
 def say(text: str) -> None:
@@ -22,7 +23,7 @@ def table(header: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1
         shown.add_column(title, justify="left" if i < left else "right", overflow="fold")
     for row in rows:
         shown.add_row(*(f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row))
-    console.print(shown, width=None if console.is_terminal else 160, crop=False)
+    console.print(shown)
 
 
 @contextmanager
