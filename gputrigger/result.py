@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -76,42 +76,58 @@ class Result(Mapping[str, Array]):
         )
         return replace(self, offsets=offsets, columns=columns, muons=muons, muon_tracks=arrays["index", ""])
 
-    def moved(self, copy: Callable[[dict[Any, Array]], Mapping[Any, Array]]) -> Self:
-        """The result in the arrays that `copy` makes of a dictionary of them all."""
-        return self._with(copy(self._arrays()))
-
     def to_host(self) -> Self:
-        return self.moved(lambda arrays: {key: to_host(array) for key, array in arrays.items()})
+        return self._with({key: to_host(array) for key, array in self._arrays().items()})
+
+
+class Memory(NamedTuple):
+    """Where results are joined."""
+
+    empty: Callable[[int, Any], Array]
+    copy: Callable[[Array, Array], None]  # to its first argument; it may return before it is done
+    wait: Callable[[], None]
+
+
+def _beside(array: Array) -> Memory:
+    return Memory(namespace(array).empty, namespace(array).copyto, lambda: None)
 
 
 class _Growing:
-    """An array that parts are appended to. Room that stays untouched costs no memory on the host."""
+    """An array that parts are appended to."""
 
-    def __init__(self, like: Array) -> None:
-        self.array, self.size = like[:0], 0
+    def __init__(self, dtype: Any, memory: Memory) -> None:
+        self.array, self.size, self.memory = memory.empty(0, dtype), 0, memory
 
     def append(self, values: Array, parts_left: int) -> None:
         stop = self.size + len(values)
         if stop > len(self.array):
-            # A tenth more than the parts so far suggest, and at least a quarter more than before.
+            # A tenth more than this part suggests, and at least a quarter more than before.
             room = max(stop + len(values) * parts_left * 11 // 10, len(self.array) * 5 // 4)
-            self.array, before = namespace(values).empty(room, values.dtype), self.array
-            self.array[: self.size] = before[: self.size]
-        self.array[self.size : stop], self.size = values, stop
+            self.array, before = self.memory.empty(room, values.dtype), self.array
+            if self.size:
+                self.memory.wait()
+                self.array[: self.size] = before[: self.size]
+        self.memory.copy(self.array[self.size : stop], values)
+        self.size = stop
 
 
-def concatenate(parts: Iterable[Result], count: int) -> Result:
+def concatenate(parts: Iterable[Result], count: int, memory: Memory | None = None) -> Result:
     """Join the results of `count` consecutive batches. Each is dropped once copied, so the next reuses its memory."""
     joined: dict[tuple[str, str], _Growing] = {}
     starts: dict[str, Any] = {}
     for i, part in enumerate(parts):
-        if count == 1:
+        if count == 1 and memory is None:
             return part
+        memory = memory or _beside(part.muon_tracks)
         arrays = part._arrays()
         arrays["index", ""] = part.muon_tracks + np.int64(joined["columns", "track_is_muon"].size if i else 0)
         for level, offsets in part.offsets.items():
             arrays["offsets", level] = offsets[1:] + starts[level] if i else offsets
             starts[level] = offsets[-1] + starts.get(level, 0)
         for key, values in arrays.items():
-            joined.setdefault(key, _Growing(values)).append(values, count - 1 - i)
+            if key not in joined:
+                joined[key] = _Growing(values.dtype, memory)
+            joined[key].append(values, count - 1 - i)
+    assert memory is not None
+    memory.wait()
     return part._with({key: growing.array[: growing.size] for key, growing in joined.items()})

@@ -111,12 +111,13 @@ class Trigger:
         muons = self._identify(batch)
         columns = {"track_is_muon": muons.is_muon, "track_is_muon_loose": muons.is_muon_loose}
         columns["n_muons"] = _counts(muons.offsets)
-        result = Result({"track": batch.track_offsets}, columns, muons.columns | self._scores(muons), muons.track)
+        result = Result({"track": batch.track_offsets}, columns, dict(muons.columns), muons.track)
         partners = None
         if any(line.pair is not None for line in plan.lines.values()):
             pairs = self.backend.pair(batch, muons, self.detector.muon_mass)
             partners, result.offsets["pair"] = (pairs.muon1, pairs.muon2), pairs.offsets
             columns |= pairs.columns | {"n_pairs": _counts(pairs.offsets)}
+        result.muons |= self._scores(muons)  # after the pairs' read-back, so that a GPU is busy while cuts are queued
         readable = batch.columns | columns
         if any(line.event is not None for line in plan.lines.values()):
             readable |= _event_columns(batch)

@@ -35,14 +35,14 @@ def tool(name):
 def record_launches():
     launches = {}
 
-    def record(function, blocks, threads, *arguments, shared=0):
+    def record(function, blocks, threads, *arguments):
         launches[function, tuple(map(runtime.argument_type, arguments))] = None
 
     runtime.launch, runtime.synchronize = record, lambda: None
     backend, batch = CudaBackend(), gt.simulate(2)
     backend.pair(batch, backend.identifier(gt.Detector(), "run3", None)(batch), 105.0)
-    for depth, n_features in ((6, 20), (12, 20), (8, 300)):
-        backend.oblivious(random_trees(100, depth, n_features).trees)(np.zeros((1, n_features)))
+    for depth in (0, 6, 12):
+        backend.oblivious(random_trees(100, depth, 20).trees)(np.zeros((1, 20)))
     prepare_block_per_row(random_trees(1, 6, 20), np.zeros((1, 20)))()
     return launches
 

@@ -39,12 +39,13 @@ def test_a_batch_in_pieces(monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("depths", "n_features", "n_outputs"), [([0], 2, 1), ([6, 0, 3, 8], 3, 2), ([11, 2], 4, 1), ([8] * 20, 400, 1)]
+    ("depths", "n_features", "n_outputs"), [([0], 2, 1), ([6, 0, 3, 8], 3, 2), ([11, 2], 4, 1), ([2] * 70, 3, 2)]
 )
 def test_trees(depths, n_features, n_outputs, monkeypatch):
-    monkeypatch.setattr("gputrigger.kernels.cuda.trees.SCRATCH_BYTES", 1)
+    if len(depths) < 32:  # rows in several slabs; more trees go in groups, which need the scratch memory
+        monkeypatch.setattr("gputrigger.kernels.cuda.trees.SCRATCH_BYTES", 1)
     model = mixed_model(0, depths, n_features, n_outputs)
-    x = hard_rows(model, 530 if SIMULATED else 5000)
+    x = hard_rows(model, (530 if len(depths) < 32 else 20) if SIMULATED else 5000)
     assert_like_the_reference(model, x if n_outputs == 1 else np.asfortranarray(x), "cuda")
 
 

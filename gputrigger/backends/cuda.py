@@ -1,7 +1,8 @@
 """The CUDA back end. While the kernels work on one piece of a host batch, the next is on its way."""
 
+from collections import deque
 from collections.abc import Callable, Iterator
-from itertools import chain, pairwise
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from ..arrays import Array, as_scores, on_device
 from ..events import EventBatch
 from ..kernels.binning import Ensemble
 from ..kernels.cuda import identify, pairs, runtime, trees
-from ..result import Result, concatenate
+from ..result import Memory, Result, concatenate
 from .base import Evaluate
 from .compiled import CompiledBackend
 
@@ -19,16 +20,17 @@ if TYPE_CHECKING:
 
 # Tracks and hits per piece: enough to hide the launches, and below the kernels' 32-bit track indices.
 HOST_PIECE, DEVICE_PIECE = 24_000_000, 1_000_000_000
-# A piece needs far less than this per track or hit; the rest is room for the next piece and the results.
-BYTES_PER_ELEMENT = 128
+# A track or hit takes about 32 bytes. Two pieces are in flight, with their scratch memory and results.
+BYTES_PER_ELEMENT = 256
+PINNED = Memory(runtime.empty_pinned, runtime.start_download, runtime.synchronize)
 
 
 def _uploaded(pieces: list[EventBatch]) -> Iterator[EventBatch]:
-    started = ((piece, runtime.start_upload(piece.arrays)) for piece in pieces)
-    for current, _ in pairwise(chain(started, [None])):
-        assert current is not None
-        piece, finish = current
-        yield piece.moved(finish())
+    started = deque([runtime.start_upload(pieces[0].arrays)])
+    for piece, following in zip_longest(pieces, pieces[1:]):
+        if following is not None:
+            started.append(runtime.start_upload(following.arrays))
+        yield piece.moved(started.popleft()())
 
 
 class CudaBackend(CompiledBackend):
@@ -47,10 +49,10 @@ class CudaBackend(CompiledBackend):
     def run(self, work: Callable[[EventBatch], Result], batch: EventBatch) -> Result:
         fitting = max(runtime.free_bytes() // BYTES_PER_ELEMENT, 1)
         if batch.on_device:
-            pieces = batch.pieces(min(DEVICE_PIECE, fitting))
+            pieces = batch.pieces(min(DEVICE_PIECE, 4 * fitting))
             return concatenate(map(work, pieces), len(pieces))
         pieces = batch.pieces(min(HOST_PIECE, fitting))
-        return concatenate(map(work, _uploaded(pieces)), len(pieces)).moved(runtime.download)
+        return concatenate(map(work, _uploaded(pieces)), len(pieces), PINNED)
 
     def evaluator(self, ensemble: Ensemble) -> Evaluate:
         tables = runtime.to_device(trees.prepare(ensemble))

@@ -1,6 +1,7 @@
 """`Model.predict` beside CatBoost on the CPU, and beside nvForest and a block per row on the GPU."""
 
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -44,7 +45,8 @@ def _nvforest_run(model: Model, x: Array, device: str) -> Run:
     if ("gpu" in type(peer).__name__.lower()) != (device == "gpu"):
         raise UnavailableError(f"nvForest is on the wrong device: it made a {type(peer).__name__}")
     if device == "gpu":
-        peer = peer.optimize(data=x[None, :500_000], timeout=0.1)
+        with warnings.catch_warnings(action="ignore"):
+            peer = peer.optimize(data=x[None, :500_000], timeout=0.1)
     return partial(peer.predict, x)
 
 

@@ -1,5 +1,6 @@
 """Ordinary trees, held by Treelite. Treelite evaluates them on the CPU and nvForest on the GPU."""
 
+import warnings
 from functools import cached_property
 from types import ModuleType
 from typing import Any, Self
@@ -90,7 +91,7 @@ class Forest:
         forest, cupy = self.on_gpu, optional("cupy", "rapids", "ordinary trees on the GPU")
         if not len(x):
             return as_scores(cupy.empty((0, self.n_outputs), self.treelite.output_type))
-        x = self._rounded(cupy.asarray(x if x.dtype.isnative else x.astype(self.input_type)))
+        x = cupy.asarray(self._rounded(x))  # on the host where it can be: CuPy flushes denormals to zero
         cupy.cuda.get_current_stream().synchronize()  # nvForest works on a stream of its own
         return as_scores(cupy.asarray(forest.predict(x)).reshape(len(x), self.n_outputs))
 
@@ -102,4 +103,6 @@ def load_nvforest(treelite: Any, device: str) -> Any:
     header = raw.get_header_accessor()
     header.set_field("postprocessor", "identity")
     header.set_field("task_type", np.array([1], np.uint8))  # a regressor
-    return nvforest.load_from_treelite_model(raw, device=device)
+    with warnings.catch_warnings():  # nvForest's own Treelite may be a minor version behind
+        warnings.filterwarnings("ignore", "(?s).*originated from a newer Treelite")
+        return nvforest.load_from_treelite_model(raw, device=device)

@@ -105,25 +105,21 @@ _kernels: dict[Any, Any] = {}
 _stream = cache(lambda pointer: cuda.external_stream(pointer) if pointer else 0)
 
 
-def launch(function: Callable[..., None], blocks: int, threads: int, *arguments: Any, shared: int = 0) -> None:
+def launch(function: Callable[..., None], blocks: int | tuple[int, int], threads: int, *arguments: Any) -> None:
     """Run a kernel, compiling it for these types of argument or loading it from disk the first time."""
     key = function, _map(_kind, arguments)
     if not blocks:
         return
     if SIMULATED:
-        _simulate(function, blocks, threads, shared, arguments)
+        # The arrays go in as they are: the simulator would wrap them, and write back to read-only ones.
+        body = np.errstate(all="ignore")(device_function(function))  # a GPU does not warn either
+        cuda.jit(lambda: body(*arguments))[blocks, threads]()
         return
     if key not in _kernels:
         with versioned_cache():
             _kernels[key] = cuda.jit(types.void(*map(argument_type, arguments)), cache=True)(function)
     pointers = _map(lambda value: value.data.ptr if isinstance(value, xp.ndarray) else value, arguments)
-    _kernels[key][blocks, threads, _stream(cupy.cuda.get_current_stream().ptr), shared](*pointers)
-
-
-def _simulate(function: Callable[..., None], blocks: int, threads: int, shared: int, arguments: Any) -> None:
-    """Hand the arrays over as they are: the simulator would wrap them, and write back to read-only ones."""
-    body = np.errstate(all="ignore")(device_function(function))  # a GPU does not warn either
-    cuda.jit(lambda: body(*arguments))[blocks, threads, 0, shared]()
+    _kernels[key][blocks, threads, _stream(cupy.cuda.get_current_stream().ptr)](*pointers)
 
 
 def empty_pinned(shape: Any, dtype: Any) -> np.ndarray:
@@ -131,15 +127,13 @@ def empty_pinned(shape: Any, dtype: Any) -> np.ndarray:
     return np.empty(shape, dtype) if SIMULATED or not np.prod(shape) else cupyx.empty_pinned(shape, dtype)
 
 
-def download(arrays: Mapping[str, Array]) -> dict[str, np.ndarray]:
+def start_download(target: np.ndarray, source: Array) -> None:
+    """Queue a copy into pinned memory behind the current stream's work; `synchronize` waits for it."""
     if SIMULATED:
-        return dict(arrays)
-    copies = {name: empty_pinned(array.shape, array.dtype) for name, array in arrays.items()}
-    for name, array in arrays.items():
-        if array.size:
-            array.get(out=copies[name], blocking=False)
-    synchronize()
-    return copies
+        target[:] = source
+    elif source.size:
+        source = cupy.ascontiguousarray(source, target.dtype)
+        source.data.copy_to_host_async(target.ctypes.data, source.nbytes, cupy.cuda.get_current_stream())
 
 
 _local = threading.local()

@@ -1,12 +1,13 @@
 """Oblivious trees on the GPU. A thread takes eight rows, whose 7-bit bins share one 64-bit word.
 
 Adding 127 - threshold to every byte sets the top bit of those above the threshold, so one addition
-compares eight rows. The words stay in shared memory where they fit.
+compares eight rows. The words are read through the L1 cache, which beats shared memory by its occupancy.
+
+Trees are summed in groups, and the groups in order. Few rows get a thread per group, with the same bits.
 """
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 from numpy import float32, int32, uint32, uint64
 
@@ -17,14 +18,16 @@ from .runtime import cuda, device_function, xp
 
 ROWS, THREADS = 8, 64
 BLOCK = ROWS * THREADS
-SHARED_BYTES = 48 << 10
-SCRATCH_BYTES = 256 << 20
+COLUMNS_PER_BLOCK = 8  # neighbouring features of a row-major input share their cache lines
+GROUP = 32
+FEW_ROWS = 250_000  # too few to fill the GPU
+SCRATCH_BYTES = 512 << 20
 TOP_BITS = uint32(0x80808080)
 
 
 class Trees(NamedTuple):
     count: Integer
-    levels: tuple[bool, ...]  # as long as the deepest tree, which makes the depth known to the compiler
+    levels: tuple[bool, ...]  # one longer than the deepest tree, which tells the compiler its depth
     splits: Array  # per tree and level: the column's place among the words, and above it the addend
     first_leaf: Array
     leaves: Array  # by output, tree and leaf
@@ -42,20 +45,19 @@ class Rows(NamedTuple):
     values: Array
     row_step: int
     feature_step: int
-    start: int
-    stop: int
+    size: int
 
 
 def prepare(ensemble: Ensemble) -> Tables:
     columns, column, threshold = bin_borders(ensemble, bits=7)
     depths = ensemble.depths
-    depth = int(depths.max(initial=1))
+    depth = int(depths.max(initial=0))
     splits = np.zeros((len(depths), depth), uint64)  # an addend of 0 never sets a bit, which pads shallow trees
     addend = (127 - threshold).astype(uint64) * uint64(0x01010101)
     splits[np.arange(depth) < depths[:, None]] = (column * THREADS).astype(uint64) | (addend << uint64(32))
     trees = Trees(
         count=int32(len(depths)),
-        levels=(True,) * depth,
+        levels=(True,) * (depth + 1),
         splits=splits.ravel(),
         first_leaf=np.cumsum([0, *(1 << depths)]).astype(int32),
         leaves=ensemble.leaves.T.astype(float32).ravel(),
@@ -66,23 +68,27 @@ def prepare(ensemble: Ensemble) -> Tables:
     return Tables(columns, trees)
 
 
-@device_function
-def _bin(rows: Rows, row: Integer, columns: Columns, words: Array, own: Integer) -> None:
-    values, nodes = cuda.local.array(ROWS, float32), cuda.local.array(ROWS, int32)
-    words[own] = 0  # what padded levels read when the model has no split at all
-    for column in range(columns.count):
-        nan, start, levels = columns.nan[column], columns.start[column], columns.levels[column]
-        feature = columns.feature[column] * rows.feature_step
+def bin_rows(rows: Rows, columns: Columns, words: Array) -> None:
+    """Words go by block, column and thread; byte k of one is the row k * THREADS after the thread's first."""
+    values = cuda.local.array(ROWS, float32)
+    nodes = cuda.local.array(ROWS, int32)
+    per_block = int32((columns.count + COLUMNS_PER_BLOCK - 1) // COLUMNS_PER_BLOCK)
+    block, lane = int32(uint32(cuda.blockIdx.x) // uint32(per_block)), cuda.threadIdx.x % THREADS
+    column = (cuda.blockIdx.x - block * per_block) * COLUMNS_PER_BLOCK + cuda.threadIdx.x // THREADS
+    if column >= columns.count:
+        return
+    nan, start, levels = columns.nan[column], columns.start[column], columns.levels[column]
+    feature = columns.feature[column] * rows.feature_step
+    for k in range(ROWS):
+        value = rows.values[min(block * BLOCK + k * THREADS + lane, rows.size - 1) * rows.row_step + feature]
+        values[k], nodes[k] = value if value == value else nan, 1
+    for _ in range(levels):
         for k in range(ROWS):
-            value = rows.values[min(row + k * THREADS, rows.stop - 1) * rows.row_step + feature]
-            values[k], nodes[k] = value if value == value else nan, 1
-        for _ in range(levels):
-            for k in range(ROWS):
-                nodes[k] = descend(columns.nodes, start, nodes[k], values[k])
-        word = uint64(0)
-        for k in range(ROWS):
-            word |= uint64(uint32(nodes[k] - (1 << levels))) << uint64(8 * k)
-        words[uint64(own + column * THREADS)] = word
+            nodes[k] = descend(columns.nodes, start, nodes[k], values[k])
+    word = uint64(0)
+    for k in range(ROWS):
+        word |= uint64(uint32(nodes[k] - (1 << levels))) << uint64(8 * k)
+    words[(block * columns.count + column) * THREADS + lane] = word
 
 
 @device_function
@@ -103,36 +109,62 @@ def _row_bits(halves: tuple[Integer, Integer], k: int, count: int) -> Integer:
 
 
 @device_function
-def _evaluate(rows: Rows, columns: Columns, trees: Trees, words: Array, own: Integer, out: Array) -> None:
-    row, depth = rows.start + cuda.blockIdx.x * BLOCK + cuda.threadIdx.x, len(trees.levels)
-    if row >= rows.stop:
-        return
-    _bin(rows, row, columns, words, own)
+def _add_group(trees: Trees, output: Integer, tree: Integer, words: Array, own: Integer, totals: Array) -> None:
+    depth, stop = len(trees.levels) - 1, min(tree + GROUP, trees.count)
     sums, shallow, deep = cuda.local.array(ROWS, float32), min(depth, 8), max(depth - 8, 0)
+    for k in range(ROWS):
+        sums[k] = 0
+    while tree < stop:  # NVVM compiles a `range` of unknown length to more instructions
+        low = _leaf_bits(trees, tree * depth, shallow, words, own)
+        high = _leaf_bits(trees, tree * depth + 8, deep, words, own)
+        first = uint32(output * trees.n_leaves + trees.first_leaf[tree])
+        for k in range(ROWS):
+            leaf = uint32(_row_bits(low, k, shallow) | (_row_bits(high, k, deep) << uint32(8)))
+            sums[k] += trees.leaves[uint32(first + leaf)]
+        tree += 1
+    for k in range(ROWS):
+        totals[k] += sums[k]
+
+
+def add_trees(n_rows: int, block_words: int, words: Array, trees: Trees, per_part: int, parts: Array) -> None:
+    """Sum `per_part` trees into `parts`, which goes by part, row and output. A lone part gets the bias."""
+    part, alone = cuda.blockIdx.y, cuda.gridDim.y == 1
+    row, own = cuda.blockIdx.x * BLOCK + cuda.threadIdx.x, uint32(cuda.blockIdx.x * block_words + cuda.threadIdx.x)
+    if row >= n_rows:
+        return
+    totals = cuda.local.array(ROWS, float32)
     for output in range(trees.n_outputs):
         for k in range(ROWS):
-            sums[k] = 0
-        tree = 0
-        while tree < trees.count:  # NVVM compiles a `range` of unknown length to more instructions
-            low = _leaf_bits(trees, tree * depth, shallow, words, own)
-            high = _leaf_bits(trees, tree * depth + 8, deep, words, own)
-            first = uint32(output * trees.n_leaves + trees.first_leaf[tree])
-            for k in range(ROWS):
-                leaf = uint32(_row_bits(low, k, shallow) | (_row_bits(high, k, deep) << uint32(8)))
-                sums[k] += trees.leaves[uint32(first + leaf)]
-            tree += 1
+            totals[k] = 0
+        for tree in range(part * per_part, min((part + 1) * per_part, trees.count), GROUP):
+            _add_group(trees, output, tree, words, own, totals)
         for k in range(ROWS):
-            if row + k * THREADS < rows.stop:
-                out[(row + k * THREADS) * trees.n_outputs + output] = sums[k] + trees.bias[output]
+            if row + k * THREADS < n_rows:
+                at = (part * n_rows + row + k * THREADS) * trees.n_outputs + output
+                parts[at] = totals[k] + trees.bias[output] if alone else totals[k]
 
 
-def trees_in_shared(rows: Rows, columns: Columns, trees: Trees, out: Array) -> None:
-    _evaluate(rows, columns, trees, cuda.shared.array(0, numba.uint64), uint32(cuda.threadIdx.x), out)
+def join_parts(parts: Array, n_parts: int, size: int, bias: Array, n_outputs: int, out: Array) -> None:
+    at, total = cuda.grid(1), float32(0)
+    if at < size:
+        for part in range(n_parts):
+            total += parts[part * size + at]
+        out[at] = total + bias[uint32(at) % uint32(n_outputs)]
 
 
-def trees_in_global(rows: Rows, columns: Columns, trees: Trees, out: Array, words: Array) -> None:
-    own = uint32(cuda.blockIdx.x * THREADS * max(columns.count, 1) + cuda.threadIdx.x)
-    _evaluate(rows, columns, trees, words, own, out)
+def _predict_slab(tables: Tables, rows: Rows, words: Array, out: Array) -> None:
+    columns, trees = tables
+    blocks, groups, block_words = -(-rows.size // BLOCK), -(-int(trees.count) // GROUP), int(columns.count) * THREADS
+    binning = blocks * -(-int(columns.count) // COLUMNS_PER_BLOCK)
+    runtime.launch(bin_rows, binning, THREADS * COLUMNS_PER_BLOCK, rows, columns, words)
+    if rows.size > FEW_ROWS or not 1 < groups < 2**16 or groups * out.nbytes > SCRATCH_BYTES:
+        runtime.launch(add_trees, blocks, THREADS, rows.size, block_words, words, trees, groups * GROUP, out)
+        return
+    parts = xp.empty(groups * len(out), xp.float32)
+    runtime.launch(add_trees, (blocks, groups), THREADS, rows.size, block_words, words, trees, GROUP, parts)
+    runtime.launch(
+        join_parts, -(-len(out) // THREADS), THREADS, parts, groups, len(out), trees.bias, trees.n_outputs, out
+    )
 
 
 def predict(tables: Tables, x: Array) -> Array:
@@ -141,14 +173,10 @@ def predict(tables: Tables, x: Array) -> Array:
     values = xp.ascontiguousarray(x.T if by_column else x).ravel()
     row_step, feature_step = (1, n) if by_column else (x.shape[1], 1)
     out = xp.empty((n, tables.trees.n_outputs), xp.float32)
-    block_bytes, blocks = BLOCK * max(int(tables.columns.count), 1), -(-n // BLOCK)
-    if block_bytes <= SHARED_BYTES:
-        rows = Rows(values, row_step, feature_step, 0, n)
-        runtime.launch(trees_in_shared, blocks, THREADS, rows, *tables, out.ravel(), shared=block_bytes)
-        return out
-    at_once = max(min(blocks, SCRATCH_BYTES // block_bytes), 1)
-    words = xp.empty(at_once * block_bytes // ROWS, xp.uint64)
-    for start in range(0, n, at_once * BLOCK):
-        rows = Rows(values, row_step, feature_step, start, n)
-        runtime.launch(trees_in_global, at_once, THREADS, rows, *tables, out.ravel(), words)
+    row_bytes = max(int(tables.columns.count), 1)
+    slab = max(min(-(-n // BLOCK), SCRATCH_BYTES // (BLOCK * row_bytes)), 1) * BLOCK
+    words = xp.empty(slab * row_bytes // ROWS, xp.uint64)
+    for start in range(0, n, slab):
+        rows = Rows(values[start * row_step :], row_step, feature_step, min(slab, n - start))
+        _predict_slab(tables, rows, words, out[start : start + slab].ravel())
     return out
