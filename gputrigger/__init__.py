@@ -4,6 +4,7 @@ Names are imported on first use, so that a command loads only the libraries that
 """
 
 import importlib
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from .errors import GputriggerError, InputError, ModelError, OutputError, SettingsError, UnavailableError
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
     from .simulation.generator import simulate
     from .trigger import Trigger
     from .validation import validate
+
+# Python started in a clone imports this folder and not the installed one, and there kernels/ lies beside it.
+if not (Path(__file__).parent / "kernels").is_dir():
+    __path__.append(str(Path(__file__).parent.parent))
 
 _HOMES = {
     "Detector": "detector",

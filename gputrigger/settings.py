@@ -22,7 +22,10 @@ Kind = TypeVar("Kind", bound=Settings)
 
 def read_toml(path: PathLike) -> dict[str, Any]:
     with blaming(SettingsError, str(path)):
-        return tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        values = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+    if not values:
+        raise SettingsError(f"{path}: the file sets nothing")
+    return values
 
 
 def parse(kind: type[Kind], values: Mapping[str, Any], source: PathLike) -> Kind:

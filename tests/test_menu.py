@@ -154,6 +154,7 @@ def test_mistakes_name_the_file_and_the_key(text, message, jpsi, tmp_path):
         ("[momenta]\nlowes = 1", "momenta.lowes.*'lowest'"),
         ("[field_of_interest.x]\na = [[1]]", r"field_of_interest\.x\.a"),
         ("muon_mass = -1", "muon_mass"),
+        ("", "sets nothing"),
     ],
 )
 def test_mistakes_in_a_detector_name_the_key(text, message, tmp_path):
@@ -164,6 +165,6 @@ def test_mistakes_in_a_detector_name_the_key(text, message, tmp_path):
 
 def test_a_file_saved_on_windows(tmp_path):
     (tmp_path / "menu.toml").write_bytes(
-        b'\xef\xbb\xbf[lines.A]\r\ntrack = """\r\n  pt > 1 # soft\r\n  and p > 2"""\r\n'
+        b'\xef\xbb\xbf[lines.A]\r\ntrack = """\r\n  pt\xc2\xa0> 1 # soft\r\n  and p > 2"""\r\n'
     )
     assert gt.Menu.from_toml(tmp_path / "menu.toml").lines["A"].cuts["track"].names == ("pt", "p")

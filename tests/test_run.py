@@ -69,7 +69,12 @@ def test_inputs_with_different_columns_keep_their_weights(jpsi, tmp_path):
 @pytest.mark.parametrize("name", ["skim.root", "skim.parquet"])
 def test_a_skim_has_the_inputs_columns_and_can_be_triggered_again(name, jpsi, tmp_path):
     arrays = branches(jpsi)
-    arrays |= {"track_p": arrays["track_p"] / 1024, "jet_pt": arrays["hit_x"][:, :2], "bunch": arrays["event"] * 3}
+    arrays |= {
+        "track_p": arrays["track_p"] / 1024,
+        "jet_pt": arrays["hit_x"][:, :2],
+        "hit_cluster": arrays["hit_x"][:, :3],
+        "bunch": arrays["event"] * 3,
+    }
     path = write_tree(tmp_path / "in.root", arrays)
     gt.run_files(path, tmp_path / name, only_accepted=True, columns={"track_p": "1024 * track_p"}, batch_events=64)
     whole, skim = gt.Trigger().run(jpsi).to_awkward(), read(tmp_path / name)

@@ -56,7 +56,8 @@ def checker(model: Model, x: np.ndarray) -> Callable[[Array], bool]:
 
 
 def _title(depth: int, n_features: int, n_outputs: int, n_rows: int) -> str:
-    return f"depth {depth}, {n_features} features, {f'{n_outputs} outputs, ' * (n_outputs > 1)}{n_rows:,} rows"
+    outputs = f"{n_outputs} outputs, " * (n_outputs > 1)
+    return f"depth {depth}, {n_features} features, {outputs}{n_rows:,} row{'s' * (n_rows > 1)}"
 
 
 def _ours(model: Model, x: Array, backend: str, threads: int | None = None) -> Callable[[], Run]:

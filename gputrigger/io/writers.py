@@ -21,6 +21,7 @@ from .inputs import FORMATS
 from .sources import RECORD_KEY, Chunk
 
 TREE = "events"
+OWN_COUNTER = "n_of_"
 
 
 class Writer(ABC):
@@ -61,12 +62,6 @@ class Writer(ABC):
 
 
 class _RootWriter(Writer):
-    def _counter(self, name: str, chunk: Chunk) -> str:
-        """The columns of one level share their counter, if their lengths are its own."""
-        shared = f"n_{level_of(name)}s"
-        same = shared in chunk and np.array_equal(ak.to_numpy(ak.num(chunk[name])), ak.to_numpy(chunk[shared]))
-        return shared if same else f"n_of_{name}"
-
     def _start(self, chunk: Chunk) -> None:
         chunk = {name: _without_options(array) for name, array in chunk.items()}
         for name, array in chunk.items():
@@ -75,7 +70,7 @@ class _RootWriter(Writer):
                 raise OutputError(
                     f"{self.path}: a TTree cannot hold {name}, of type {array.type.content}; write Parquet"
                 )
-        counters = {name: self._counter(name, chunk) for name, array in chunk.items() if _is_jagged(array)}
+        counters = {name: _counter(name, chunk) for name, array in chunk.items() if _is_jagged(array)}
         self.counters = set(counters.values())
         self.output = uproot.recreate(self.file, compression=uproot.ZSTD(1))
         types = {name: array.type.content for name, array in chunk.items() if name not in self.counters}
@@ -88,6 +83,12 @@ class _RootWriter(Writer):
         if self.record is not None:
             self.output[RECORD_KEY] = json.dumps(self.record)
         self.output.close()
+
+
+def _counter(name: str, chunk: Chunk) -> str:
+    """The columns of one level share their counter, unless the chunk has one for this column alone."""
+    own = OWN_COUNTER + name
+    return own if own in chunk or level_of(name) == "event" else f"n_{level_of(name)}s"
 
 
 def _is_jagged(array: Any) -> bool:

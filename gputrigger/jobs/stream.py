@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
+import awkward as ak
+
 from ..backends import usable_cores
-from ..columns import KNOWN
+from ..columns import KNOWN, level_of
 from ..errors import InputError, SettingsError
 from ..events import EventBatch
 from ..io.events import EventFile, open_events, split
@@ -18,7 +20,7 @@ from ..io.inputs import identity
 from ..io.plausibility import check_event_numbers
 from ..io.results import OUTPUT_VERSION
 from ..io.sources import Chunk, open_source
-from ..io.writers import as_chunk, open_writer
+from ..io.writers import OWN_COUNTER, as_chunk, open_writer
 from ..result import Result
 from ..trigger import Trigger
 from .summary import Summary
@@ -100,10 +102,14 @@ def _ahead(items: Iterator[Item], pool: Executor | None) -> Iterator[Item]:
 
 
 def _skim(result: Result, batch: EventBatch, stored: Chunk, accepted: Any) -> Chunk:
-    own = as_chunk(batch) | as_chunk(result)
-    taken = {name.lower() for name in own if name in KNOWN}
-    kept = {name: array for name, array in stored.items() if name.lower() not in taken and not name.startswith("n_of_")}
-    return {name: array[accepted] for name, array in (own | kept | own).items()}
+    columns = as_chunk(batch) | as_chunk(result)
+    renamed = columns.keys() & KNOWN.keys()  # these may have had another letter case
+    for name, array in stored.items():
+        if name not in columns and name.lower() not in renamed and not name.startswith(OWN_COUNTER):
+            columns[name] = array
+            if level_of(name) != "event" and array.ndim == 2:  # nothing has checked that it has the level's lengths
+                columns[OWN_COUNTER + name] = ak.values_astype(ak.num(array), "int32")
+    return {name: array[accepted] for name, array in columns.items()}
 
 
 def trigger_files(

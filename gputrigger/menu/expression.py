@@ -95,7 +95,7 @@ class Expression:
             raise SettingsError(f"the expression is longer than the limit of {MAX_LENGTH:,} characters")
         if not text.strip():
             raise SettingsError("the expression is empty")
-        self.text = text
+        self.text = text = text.replace("\N{NO-BREAK SPACE}", " ")  # as pasted from a web page
         try:
             ast.parse(f"[{text}\n]", mode="eval")  # fails where the text would close the bracket below
             self.root = ast.parse(f"({text}\n)", mode="eval").body  # brackets allow line breaks

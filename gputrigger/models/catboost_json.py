@@ -35,6 +35,8 @@ class _Features:
 
     def test(self, split: dict[str, Any]) -> Test:
         if (kind := split.get("split_type", "FloatFeature")) != "FloatFeature":
+            if kind not in ("OneHotFeature", "OnlineCtr"):
+                raise ModelError(f"splits of the type {kind!r} are not supported")
             names = ", ".join(f.get("feature_id") or str(f["flat_feature_index"]) for f in self.categorical)
             raise ModelError(f"categorical splits are not supported: it has {kind} splits, on the features {names}")
         feature, border = split["float_feature_index"], split["border"]

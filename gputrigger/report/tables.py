@@ -1,5 +1,6 @@
 """The report's numbers as rows of text, for the page and for the terminal."""
 
+from collections.abc import Callable
 from typing import Any
 
 from ..units import with_prefix
@@ -10,22 +11,20 @@ SAMPLES = {"minbias": "Minimum bias", "signal": "Signal", "other": "Other files"
 ANY, NOTHING = "any line", "n/a"
 
 
-def percent(share: Numbers, interval: bool = True) -> str:
+def _share(share: Numbers, interval: bool, show: Callable[[float], str]) -> str:
     if share["value"] is None:
         return NOTHING
     if not share["count"]:
-        return f"< {100 * share['high']:.2g}%"
-    bounds = f" [{100 * share['low']:.3g}, {100 * share['high']:.3g}]"
-    return f"{100 * share['value']:.3g}%{bounds * interval}"
+        return f"< {show(share['high'])}"
+    return show(share["value"]) + f" [{show(share['low'])}, {show(share['high'])}]" * interval
+
+
+def percent(share: Numbers, interval: bool = True) -> str:
+    return _share(share, interval, lambda value: f"{100 * value:.3g}%")
 
 
 def rate(share: Numbers, interval: bool = True) -> str:
-    if share["value"] is None:
-        return NOTHING
-    if not share["count"]:
-        return f"< {with_prefix(share['high'], 'Hz')}"
-    bounds = f" [{with_prefix(share['low'], 'Hz')}, {with_prefix(share['high'], 'Hz')}]"
-    return with_prefix(share["value"], "Hz") + bounds * interval
+    return _share(share, interval, lambda value: with_prefix(value, "Hz"))
 
 
 def _amount(entry: Numbers, interval: bool = True) -> str:

@@ -179,3 +179,22 @@ def pointers(_: Any, group: Any) -> Any:
         return context.make_tuple(builder, result, members)
 
     return result(group), emit
+
+
+@intrinsic
+def prefetch(_: Any, address: Any) -> Any:
+    """Ask for a cache line ahead of its use. Any address is safe."""
+
+    def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> None:
+        read, second_level, data = (ir.IntType(32)(value) for value in (0, 2, 1))
+        call(
+            builder,
+            "llvm.prefetch.p0",
+            ir.VoidType(),
+            builder.inttoptr(args[0], cgutils.voidptr_t),
+            read,
+            second_level,
+            data,
+        )
+
+    return types.void(types.intp), emit
