@@ -47,6 +47,11 @@ def optional(module: str, extra: str, purpose: str) -> ModuleType:
         raise UnavailableError(f"{purpose} needs {module}: run {install} in gputrigger's folder") from error
 
 
+def one_line(error: Exception) -> str:
+    text = error.strerror if isinstance(error, OSError) and error.strerror else " ".join(str(error).split())
+    return text[:300] or type(error).__name__
+
+
 @contextmanager
 def blaming(kind: type[GputriggerError], subject: str) -> Iterator[None]:
     """Report whatever a library raises on a damaged file as one line about `subject`."""
@@ -55,5 +60,4 @@ def blaming(kind: type[GputriggerError], subject: str) -> Iterator[None]:
     except (GputriggerError, MemoryError):
         raise
     except Exception as error:
-        text = error.strerror if isinstance(error, OSError) and error.strerror else " ".join(str(error).split())
-        raise kind(f"{subject}: {text[:300] or type(error).__name__}") from error
+        raise kind(f"{subject}: {one_line(error)}") from error

@@ -181,8 +181,6 @@ class EventBatch:
         return valid
 
     def _array(self, name: str, values: Array) -> Array:
-        if np.ma.is_masked(values):
-            raise InputError(f"{self.source}: {name} has masked values")
         xp = namespace(self["track_p"])
         array = xp.asarray(values if xp is not np else to_host(values))
         if array.ndim != 1 or array.dtype.kind not in "biuf":
@@ -208,11 +206,15 @@ class EventBatch:
         if len(array) != expected:
             raise InputError(f"{self.source}: {name} has {len(array)} values for {expected} {level_of(name)}s")
         xp = namespace(array)
-        if (wrong := schema.wrong_values(array, rule)) is not None:
+        wrong, null = schema.wrong_values(array, rule), np.ma.getmask(values)
+        if null.any():
+            wrong = null if wrong is None else null | wrong
+        if wrong is not None:
             at = xp.flatnonzero(wrong)
             events = at if offsets is None else xp.searchsorted(offsets, at, side="right") - 1
             events, first = np.unique(to_host(events), return_index=True)
-            self.faults[name] = Fault(events, to_host(array[at])[first])
+            shown = np.where(np.take(null, at), "null", array[at].astype(str)) if null.any() else to_host(array[at])
+            self.faults[name] = Fault(events, shown[first])
         dtype = rule.dtype or (np.float32 if array.dtype == np.float16 else array.dtype.newbyteorder("="))
         with np.errstate(all="ignore"):  # wrong values are on record by now
             return read_only(xp.ascontiguousarray(array, dtype))
@@ -233,5 +235,5 @@ def concatenate(batches: Sequence[EventBatch]) -> EventBatch:
             (batch.faults[name], start) for batch, start in zip(batches, starts, strict=False) if name in batch.faults
         ]
         events = np.concatenate([fault.events + start for fault, start in found])
-        joined.faults[name] = Fault(events, np.concatenate([fault.values for fault, _ in found]))
+        joined.faults[name] = Fault(events, np.concatenate([fault.values.astype(str) for fault, _ in found]))
     return joined

@@ -55,7 +55,7 @@ class Trigger:
         if self.model is not None:
             names, count, source = self.model.feature_names, self.model.n_features, self.model.source
             self.features, self.feature_order = match_features(names, count, self.model.feature_set, features, source)
-            two_probabilities = isinstance(self.model.trees, Forest) and self.model.trees.averages
+            two_probabilities = isinstance(self.model.trees, Forest) and self.model.trees.gives_probabilities
             if self.model.n_outputs > (2 if two_probabilities else 1):
                 raise ModelError(f"{source}: the trigger needs one score, but the model has {self.model.n_outputs}")
         if keep_features and self.features is None:

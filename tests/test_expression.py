@@ -82,3 +82,18 @@ def test_what_the_language_leaves_out_is_named(text, message):
 
 def test_huge_powers_are_infinite_and_not_computed():
     assert Expression("9**9**9**9").evaluate(COLUMNS.get) == math.inf
+
+
+def test_integers_neither_wrap_nor_round():
+    columns = {
+        "small": np.int8([1, 100]),
+        "signed": np.int64([2**60 + 1, 2**60 + 2]),
+        "event": np.uint64([2**60 + 1, 0]),
+    }
+    for text, expected in {
+        "small if small < 5 else 300": [1, 300],
+        "small * small": [1, 10_000],
+        "signed % 2**2": [1, 2],
+        "event - 1": [2**60, -1],
+    }.items():
+        assert Expression(text).evaluate(columns.get).tolist() == expected

@@ -1,8 +1,10 @@
 """Other libraries' forests, and the export to Treelite, against those libraries' own answers."""
 
+import re
+
 import numpy as np
 import pytest
-from helpers import assert_valid
+from helpers import assert_valid, cli, read
 from test_trees import hard_rows, mixed_model
 
 import gputrigger as gt
@@ -117,3 +119,50 @@ def test_bad_indices_in_a_checkpoint_are_refused(field, value, tmp_path):
     exported.serialize(tmp_path / "bad.tl")
     with pytest.raises(gt.ModelError, match=r"bad\.tl.*(form a tree|outside 0..2)"):
         gt.load_model(tmp_path / "bad.tl")
+
+
+def test_a_forest_file_through_the_commands(jpsi_file, tmp_path):
+    x = RNG.normal(size=(200, 20))
+    pytest.importorskip("xgboost").XGBClassifier(n_estimators=3, max_depth=2).fit(x, x[:, 12] > 0).save_model(
+        tmp_path / "m.json"
+    )
+    assert "ordinary trees" in cli("model", "info", tmp_path / "m.json")
+    cli(
+        "run",
+        jpsi_file,
+        "--model",
+        tmp_path / "m.json",
+        "--features",
+        "run2",
+        "--backend",
+        "cpu",
+        "-o",
+        tmp_path / "o.root",
+    )
+    assert "track_score" in read(tmp_path / "o.root").fields
+    with pytest.raises(gt.ModelError, match="one score"):
+        gt.Trigger(ensemble.RandomForestRegressor(2).fit(x, x[:, :2]), "run2")
+
+
+def test_xgboost_estimators_that_stop_early_or_mark_missing_values(tmp_path):
+    xgboost = pytest.importorskip("xgboost")
+    noisy = Y + RNG.normal(size=len(Y)) > 0
+    peer = xgboost.XGBClassifier(early_stopping_rounds=5).fit(
+        X[:400], noisy[:400], eval_set=[(X[400:], noisy[400:])], verbose=False
+    )
+    assert peer.best_iteration + 1 < peer.get_booster().num_boosted_rounds()
+    peer.save_model(tmp_path / "m.json")
+    for source in (peer, tmp_path / "m.json"):
+        assert_scores(source, peer.predict(PROBES, output_margin=True), "cpu", tmp_path)
+    with pytest.raises(gt.ModelError, match="missing=-999"):
+        gt.load_model(xgboost.XGBClassifier(n_estimators=1, missing=-999).fit(X, noisy))
+
+
+@pytest.mark.parametrize("line", ["left_child=99999999", "left_child=0", "decision_type=1", "leaf_value=nan"])
+def test_files_that_crash_or_hang_the_native_parser_are_refused(line, tmp_path):
+    text = (
+        pytest.importorskip("lightgbm").LGBMRegressor(n_estimators=2, verbose=-1).fit(X, Y).booster_.model_to_string()
+    )
+    (tmp_path / "bad.txt").write_text(re.sub(rf"{line.partition('=')[0]}=\S+", line, text, count=1))
+    with pytest.raises(gt.ModelError, match=r"bad\.txt: .*(damaged|not finite)"):
+        gt.load_model(tmp_path / "bad.txt")

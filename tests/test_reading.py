@@ -273,3 +273,23 @@ def test_urls(name, jpsi, tmp_path):
                 assert gt.run_files(url, tmp_path / "out/").counts["events"] == 300
         finally:
             server.shutdown()
+
+
+def test_a_null_spoils_its_own_event_only(jpsi, tmp_path):
+    numbers = ak.mask(np.arange(300, dtype=np.uint64) + np.uint64(2**60), np.arange(300) != 5)
+    ak.to_parquet(
+        ak.zip(branches(jpsi) | {"event": numbers}, depth_limit=1), tmp_path / "e.parquet", extensionarray=False
+    )
+    with pytest.raises(gt.InputError, match="event is null in entry 5"):
+        gt.Trigger().run(gt.read_events(tmp_path / "e.parquet"))
+    result = gt.Trigger(skip_bad_events=True).run(gt.read_events(tmp_path / "e.parquet"))
+    assert result["event"][result["event_valid"]].tolist() == ak.drop_none(numbers).tolist()
+
+
+@pytest.mark.parametrize("form", ["parquet", "rntuple"])
+def test_members_of_records_and_odd_names_can_be_mapped(form, jpsi, tmp_path):
+    arrays = branches(jpsi)
+    arrays |= {"Track": ak.zip({"p": arrays.pop("track_p")}), "x[0]": arrays.pop("track_x")}
+    FORMS[form](tmp_path / "e.data", arrays)
+    mapping = {"track_p": "Track.p", "track_x": "col('x[0]')"}
+    assert_same(gt.read_events(tmp_path / "e.data", columns=mapping, extra=["hit_track"]), jpsi)

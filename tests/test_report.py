@@ -174,6 +174,7 @@ def test_what_cannot_be_reported_is_refused(folder, tmp_path):
         ({"signal": skim}, "skim"),
         ({"minbias": folder / "in_m1.root"}, "not an output"),
         ({"minbias": [plain, plain]}, "twice"),
+        ({"minbias": [plain, folder / "m1.root"]}, "both come from"),
         ({"minbias": plain, "signal": folder / "s.root"}, "different model"),
         ({"minbias": plain, "scan": "Halff:pt"}, "Did you mean 'Half'"),
         ({"minbias": plain, "scan": "Half:score"}, "nothing named 'score'"),

@@ -60,10 +60,10 @@ def test_any_split_into_files_and_batches_gives_the_same_output(name, jpsi, tmp_
 
 def test_inputs_with_different_columns_keep_their_weights(jpsi, tmp_path):
     gt.write_events(changed(jpsi[:3], event_weight=np.full(3, 2.5)), tmp_path / "a.root")
-    gt.write_events(changed(jpsi[:2], event_weight=None, track_ip=None), tmp_path / "b.root")
+    gt.write_events(changed(jpsi[:2], event_weight=None, track_ip=None, track_pid=None), tmp_path / "b.root")
     summary = gt.run_files(tmp_path / "[ab].root", tmp_path / "o.root")
     assert read(tmp_path / "o.root").event_weight.tolist() == [2.5, 2.5, 2.5, 1, 1]
-    assert "line_LowPtMuon" in summary.left_out
+    assert {"line_LowPtMuon", "track_pid"} <= set(summary.left_out)
 
 
 @pytest.mark.parametrize("name", ["skim.root", "skim.parquet"])
@@ -233,3 +233,31 @@ def test_running_needs_no_optional_package(jpsi_file, tmp_path):
     assert "Back end: cpu" in cli("run", jpsi_file, "-o", tmp_path / "o.root", "--model", "toy", env=hidden)
     assert '".[cluster]"' in cli("run", jpsi_file, "-o", tmp_path / "out", "--workers", 2, env=hidden, code=1)
     assert '".[interop]"' in cli("model", "export", "toy", "-o", tmp_path / "toy.tl", env=hidden, code=1)
+
+
+def test_a_skim_keeps_clashing_branches_and_a_second_one_drops_stale_outputs(jpsi, tmp_path):
+    arrays = branches(jpsi)
+    arrays |= {"n_tracks": arrays["event"], "track_d2": arrays["track_x"], "cov": ak.Array(np.ones((300, 3, 3)))}
+    arrays["track_p"] = ak.values_astype(arrays["track_p"], float) + 1e-9
+    every = {"lines": {"All": {}}}
+    gt.run_files(write_tree(tmp_path / "in.root", arrays), tmp_path / "a.root", only_accepted=True, model="toy")
+    gt.run_files(tmp_path / "a.root", tmp_path / "b.root", only_accepted=True, menu=every)
+    skim = read(tmp_path / "b.root")
+    for kept, name in {
+        "input_n_tracks": "n_tracks",
+        "input_track_d2": "track_d2",
+        "cov": "cov",
+        "track_p": "track_p",
+    }.items():
+        assert skim[kept].tolist() == arrays[name][skim.event.to_numpy().astype(int)].tolist()
+    assert not {"track_score", "line_LowPtMuon", "pair_mass", "input_track_score"} & set(skim.fields)
+    gt.run_files(tmp_path / "a.root", tmp_path / "again.root")
+    with pytest.raises(gt.InputError, match="skim"):
+        gt.make_report(tmp_path / "r.html", minbias=tmp_path / "again.root")
+
+
+def test_a_column_that_a_ttree_cannot_take_is_named(jpsi, tmp_path):
+    events = ak.zip(branches(jpsi) | {"when": np.zeros(300, "datetime64[ms]")}, depth_limit=1)
+    ak.to_parquet(events, tmp_path / "in.parquet")
+    with pytest.raises(gt.OutputError, match=r"cannot write when.*Parquet"):
+        gt.run_files(tmp_path / "in.parquet", tmp_path / "o.root", only_accepted=True)

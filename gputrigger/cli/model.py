@@ -1,17 +1,14 @@
 """`gputrigger model info` and `model export`."""
 
 import json
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..errors import SettingsError
 from . import display, options
 
 app = typer.Typer(no_args_is_help=True, help="Describe and convert tree models.", rich_markup_mode=None)
 Source = Annotated[str, typer.Argument(metavar="FILE|toy", help="gputrigger, CatBoost, XGBoost, LightGBM or Treelite.")]
-_FORMATS = {".gtm": "gputrigger", ".json": "catboost", ".tl": "treelite", ".treelite": "treelite"}
 
 
 @app.command()
@@ -47,10 +44,10 @@ def export(
 ) -> None:
     """Convert a model. --features is recorded in it, so that `run` no longer needs the option."""
     from ..io.atomic import protect_inputs
+    from ..models.file import format_of
     from ..models.load import load_model
 
-    if (chosen := format or _FORMATS.get(Path(output).suffix.lower())) is None:
-        raise SettingsError(f"{output}: end the name in .gtm, .json or .tl, or give --format")
+    chosen = format or format_of(output)
     protect_inputs(output, [model])
     loaded = load_model(model)
     (loaded.with_features(features) if features else loaded).save(output, chosen)

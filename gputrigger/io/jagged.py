@@ -14,7 +14,7 @@ Flat = tuple[Array, Array | None]  # a column's values and, if it is jagged, the
 
 
 def flatten_column(name: str, array: Any, source: str, first_entry: int) -> Flat:
-    """The flat values of one column, and its counts per event if it is jagged. A null becomes NaN."""
+    """The flat values of one column, and its counts per event if it is jagged. Nulls are masked."""
     array = ak.Array(array)
     layout = array.layout
     if isinstance(layout, ak.contents.ListOffsetArray) and isinstance(layout.content, ak.contents.NumpyArray):
@@ -35,7 +35,7 @@ def flatten_column(name: str, array: Any, source: str, first_entry: int) -> Flat
     if values is None or values.ndim != 1 or values.dtype.kind not in "biuf":
         raise InputError(f"{source}: {name} must hold numbers, or a list of numbers per event")
     if isinstance(values, np.ma.MaskedArray):
-        values = np.ma.filled(values.astype(np.float64), np.nan) if np.ma.is_masked(values) else values.data
+        values = values if np.ma.is_masked(values) else values.data
     return values, counts
 
 

@@ -87,5 +87,8 @@ class ColumnMap:
         columns = {
             word: values if own is not None else np.repeat(values, counts) for word, (values, own) in inputs.items()
         }
+        columns |= {
+            word: np.ma.filled(x.astype(np.float64), np.nan) for word, x in columns.items() if np.ma.is_masked(x)
+        }
         values = self.expressions[name].evaluate(columns.__getitem__)
         return np.broadcast_to(values, counts.sum()), None if level == "event" else counts

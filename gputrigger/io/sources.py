@@ -1,10 +1,13 @@
 """Columns of a TTree, an RNTuple or a Parquet file, under the names that the file gives them."""
 
+import glob
 import json
+import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import ExitStack, contextmanager
+from functools import reduce
 from typing import Any
 
 import awkward as ak
@@ -68,7 +71,9 @@ class _TTree(_Root):
 
 class _RNTuple(_Root):
     def _read(self, names: Sequence[str], start: int, stop: int) -> Chunk:
-        arrays = self.tree.arrays(filter_name=list(names), entry_start=start, entry_stop=stop, array_cache=None)
+        arrays = self.tree.arrays(
+            filter_name=list(map(glob.escape, names)), entry_start=start, entry_stop=stop, array_cache=None
+        )
         return {name: arrays[name if name in arrays.fields else tuple(name.split("."))] for name in names}
 
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
@@ -93,19 +98,45 @@ class _Parquet(Source):
         # Small buffers keep the memory flat however large the row groups are.
         self.path, self.file = (path, pyarrow.parquet.ParquetFile(stream, buffer_size=1 << 20, pre_buffer=False))
         self.n_entries = self.file.metadata.num_rows
-        self.names = self.file.schema_arrow.names
+        self.paths = {
+            ".".join(path): path for field in self.file.schema_arrow for path in _leaves(field.type, [field.name])
+        }
+        self.names = list(self.paths)
+
+    def _columns(self, table: Any, names: Sequence[str]) -> Chunk:
+        chunk = {}
+        for name in names:
+            top, *inner = self.paths[name]
+            with blaming(InputError, f"{self.path}: the column {name} cannot be read"):
+                chunk[name] = reduce(operator.getitem, inner, ak.from_arrow(table[top]))
+        return chunk
 
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
-        for batch in self.file.iter_batches(step, columns=list(names), use_threads=pool is not None):
-            yield {name: ak.from_arrow(batch[name]) for name in names}
+        tops = list(dict.fromkeys(self.paths[name][0] for name in names))
+        for batch in self.file.iter_batches(step, columns=tops, use_threads=pool is not None):
+            yield self._columns(batch, names)
 
     def _nothing(self, names: Sequence[str]) -> Chunk:
         import pyarrow
 
-        return {name: ak.from_arrow(pyarrow.array([], self.file.schema_arrow.field(name).type)) for name in names}
+        return self._columns({field.name: pyarrow.array([], field.type) for field in self.file.schema_arrow}, names)
 
     def _record(self) -> bytes | None:
         return (self.file.metadata.metadata or {}).get(RECORD_KEY.encode())
+
+
+def _leaves(kind: Any, path: list[str]) -> list[list[str]]:
+    """The members of structs, also within lists, each as a column with a dotted name."""
+    import pyarrow
+
+    inner = (
+        kind.value_type
+        if isinstance(kind, pyarrow.ListType | pyarrow.LargeListType) and not isinstance(kind, pyarrow.MapType)
+        else kind
+    )
+    if isinstance(inner, pyarrow.StructType):
+        return [leaf for field in inner for leaf in _leaves(field.type, [*path, field.name])]
+    return [path]
 
 
 def _root_names(tree: Any) -> list[str]:

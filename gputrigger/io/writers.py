@@ -1,6 +1,7 @@
 """Writing one entry per event, to a TTree named `events` or to Parquet."""
 
 import json
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
@@ -65,10 +66,9 @@ class _RootWriter(Writer):
     def _start(self, chunk: Chunk) -> None:
         chunk = {name: _without_options(array) for name, array in chunk.items()}
         for name, array in chunk.items():
-            inner = array.type.content.content if array.ndim == 2 else array.type.content
-            if not isinstance(inner, ak.types.NumpyType) and str(array.type.content) != "string":
+            if not _fits_a_ttree(array):
                 raise OutputError(
-                    f"{self.path}: a TTree cannot hold {name}, of type {array.type.content}; write Parquet"
+                    f"{self.path}: cannot write {name}, of type {array.type.content}, to a TTree; write Parquet"
                 )
         counters = {name: _counter(name, chunk) for name, array in chunk.items() if _is_jagged(array)}
         self.counters = set(counters.values())
@@ -92,7 +92,16 @@ def _counter(name: str, chunk: Chunk) -> str:
 
 
 def _is_jagged(array: Any) -> bool:
-    return array.ndim == 2 and isinstance(array.type.content, ak.types.ListType)
+    return array.ndim > 1 and isinstance(array.type.content, ak.types.ListType)
+
+
+def _fits_a_ttree(array: Any) -> bool:
+    """Text, or numbers in at most one list of varying length around any of fixed length."""
+    kind = array.type.content.content if _is_jagged(array) else array.type.content
+    while isinstance(kind, ak.types.RegularType):
+        kind = kind.content
+    numbers = isinstance(kind, ak.types.NumpyType) and re.fullmatch(r"bool|u?int\d+|float(32|64)", kind.primitive)
+    return bool(numbers) or str(array.type.content) == "string"
 
 
 def _without_options(array: Any) -> Any:

@@ -23,7 +23,7 @@ from ..io.writers import format_of, open_writer
 from ..settings import PathLike
 from ..trigger import Trigger
 from . import cluster
-from .stream import Job, Progress, finished_before, shared_columns, trigger_files
+from .stream import Job, Progress, finished_before, survey, trigger_files
 from .summary import FailedInputs, Summary
 
 Outcomes = Iterator[tuple[int, Callable[[], Summary]]]
@@ -71,13 +71,14 @@ def _into_folder(job: Job, files: list[str], folder: Path, format: str, client: 
 def _joined_from_parts(
     job: Job, trigger: Trigger, files: list[str], output: str, client: Any, progress: Progress
 ) -> Summary:
-    shared, summary = shared_columns(job, trigger, files)[0], Summary()
+    found = survey(job, trigger, files)
+    summary = Summary(left_out=found.dropped)
     with (
         open_writer(output) as writer,
         tempfile.TemporaryDirectory(".part", ".gputrigger-", Path(output).parent, ignore_cleanup_errors=True) as folder,
     ):
         parts = [str(Path(folder) / f"{i}.{format_of(output)}") for i in range(len(files))]
-        tasks = [(job, path, part, shared) for path, part in zip(files, parts, strict=True)]
+        tasks = [(job, path, part, found.shared) for path, part in zip(files, parts, strict=True)]
         for done, (_, outcome) in enumerate(_outcomes(client, tasks), 1):
             summary.merge(outcome())
             progress(done, len(tasks))
@@ -89,6 +90,7 @@ def _joined_from_parts(
                     writer.write(chunk)
             Path(part).unlink()
         writer.record = records[0] | {"inputs": [record["inputs"][0] for record in records], "counts": summary.counts}
+        writer.record |= {"skim": job.only_accepted or found.skim, "left_out": summary.left_out}
     summary.written, summary.skipped = [output], []
     return summary
 

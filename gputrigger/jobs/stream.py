@@ -7,12 +7,9 @@ from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
-
-import awkward as ak
+from typing import Any, NamedTuple, TypeVar
 
 from ..backends import usable_cores
-from ..columns import KNOWN, level_of
 from ..errors import InputError, SettingsError
 from ..events import EventBatch
 from ..io.events import EventFile, open_events, split
@@ -20,9 +17,10 @@ from ..io.inputs import identity
 from ..io.plausibility import check_event_numbers
 from ..io.results import OUTPUT_VERSION
 from ..io.sources import Chunk, open_source
-from ..io.writers import OWN_COUNTER, as_chunk, open_writer
+from ..io.writers import as_chunk, open_writer
 from ..result import Result
 from ..trigger import Trigger
+from .skim import Skim
 from .summary import Summary
 
 MOST_READERS = 8  # more threads only wait for the interpreter
@@ -56,38 +54,41 @@ class Job:
         return json.loads(json.dumps(header))
 
 
-def shared_columns(job: Job, trigger: Trigger, inputs: Sequence[str]) -> tuple[set[str], int]:
-    """The columns that every input has, and the number of events. Each input's own faults are raised by name."""
-    shared, n_events = None, 0
+class Survey(NamedTuple):
+    shared: set[str]  # the columns that every input has
+    dropped: dict[str, str]  # columns that an output would carry if every input had them
+    n_events: int
+    skim: bool  # whether any input holds accepted events only
+
+
+def survey(job: Job, trigger: Trigger, inputs: Sequence[str]) -> Survey:
+    """Open every input once. Its own faults are raised under its name."""
+    available, carried, n_events, skim = {}, set[str](), 0, False
     for path in inputs:
         with job.open(path) as file:
-            trigger.plan(file.available, path)
-            shared, n_events = (
-                file.available if shared is None else shared & file.available,
-                n_events + file.source.n_entries,
-            )
-    return shared or set(), n_events
+            available[path] = file.available
+            carried |= set(trigger.plan(file.available, path).carried) - {"event_weight"}
+            n_events += file.source.n_entries
+            skim |= bool((file.source.record() or {}).get("skim"))
+    dropped = {name: f"{path} lacks it" for path, own in available.items() for name in sorted(carried - own)}
+    return Survey(set.intersection(*available.values()), dropped, n_events, skim)
 
 
 def _batches(
     job: Job, trigger: Trigger, inputs: Sequence[str], shared: Collection[str], pool: Executor | None
-) -> Iterator[tuple[EventBatch, Chunk]]:
-    """Batches with the columns that the trigger reads, and for a skim the rest of the file's."""
+) -> Iterator[tuple[EventBatch, Chunk, Skim | None]]:
+    """Batches with the columns that the trigger reads, and for a skim the file's branches."""
     for path in inputs:
         with job.open(path) as file:
             plan = trigger.plan({*shared, *file.available & {"event_weight"}}, path)
-            names, extra = plan.columns, file.source.names if job.only_accepted else []
-            if job.only_accepted:  # so that the skim can be triggered again without the mapping
+            names, skim = plan.columns, Skim(file) if job.only_accepted else None
+            if skim:  # so that it can be triggered again without the mapping
                 names = list(dict.fromkeys([*names, *(name for name in file.map.expressions if name in shared)]))
-            for batch, stored in file.read(names, job.batch_events, extra, pool):
+            for batch, stored in file.read(names, job.batch_events, skim.branches if skim else [], pool):
                 if batch.first_entry == 0 and any(line.prescale < 1 for line in plan.lines.values()):
                     check_event_numbers(batch)
-                # A stored branch that a mapped column has replaced keeps its values under another name.
-                stored = {
-                    f"input_{name}" if name in file.map.expressions else name: array for name, array in stored.items()
-                }
                 for events, part in split(batch, job.batch_events):
-                    yield part, {name: array[events] for name, array in stored.items()}
+                    yield part, {name: array[events] for name, array in stored.items()}, skim
 
 
 def _ahead(items: Iterator[Item], pool: Executor | None) -> Iterator[Item]:
@@ -101,17 +102,6 @@ def _ahead(items: Iterator[Item], pool: Executor | None) -> Iterator[Item]:
         yield item
 
 
-def _skim(result: Result, batch: EventBatch, stored: Chunk, accepted: Any) -> Chunk:
-    columns = as_chunk(batch) | as_chunk(result)
-    renamed = columns.keys() & KNOWN.keys()  # these may have had another letter case
-    for name, array in stored.items():
-        if name not in columns and name.lower() not in renamed and not name.startswith(OWN_COUNTER):
-            columns[name] = array
-            if level_of(name) != "event" and array.ndim == 2:  # nothing has checked that it has the level's lengths
-                columns[OWN_COUNTER + name] = ak.values_astype(ak.num(array), "int32")
-    return {name: array[accepted] for name, array in columns.items()}
-
-
 def trigger_files(
     job: Job,
     inputs: Sequence[str],
@@ -121,12 +111,14 @@ def trigger_files(
 ) -> Summary:
     """`shared` restricts the columns in use, where the output is to be joined with others."""
     trigger = Trigger(**job.options)
-    own, n_events = shared_columns(job, trigger, inputs)
-    shared = own if shared is None else shared
+    found = survey(job, trigger, inputs)
+    shared = found.shared if shared is None else shared
     plan, header = trigger.plan(shared, inputs[0]), job.header(trigger, inputs)
     if job.only_accepted and not plan.lines:
         raise SettingsError("--only-accepted needs a menu with at least one line that the input allows")
-    summary = Summary(left_out=dict(plan.left_out), backends={f"{trigger.backend.name} ({trigger.backend.device})"})
+    summary = Summary(
+        left_out=plan.left_out | found.dropped, backends={f"{trigger.backend.name} ({trigger.backend.device})"}
+    )
     threads = job.options["threads"] or usable_cores()
 
     with open_writer(output) as writer, ExitStack() as stack:
@@ -134,13 +126,13 @@ def trigger_files(
         batches = stack.enter_context(closing(_batches(job, trigger, inputs, shared, unpackers)))  # type: ignore[type-var]
         sides = stack.enter_context(ThreadPoolExecutor(2)) if threads > 1 else None
 
-        def write(result: Result, batch: EventBatch, stored: Chunk, accepted: Any) -> None:
-            writer.write(_skim(result, batch, stored, accepted) if job.only_accepted else as_chunk(result))
+        def write(result: Result, batch: EventBatch, stored: Chunk, skim: Skim | None, accepted: Any) -> None:
+            writer.write(skim.columns(result, batch, stored, accepted) if skim else as_chunk(result))
 
         writing: Future[None] | None = None
-        for batch, stored in _ahead(batches, sides):
+        for batch, stored, skim in _ahead(batches, sides):
             result = trigger.run(batch)
-            arguments = result, batch, stored, summary.count(result)
+            arguments = result, batch, stored, skim, summary.count(result)
             if writing is not None:
                 writing.result()
             if sides:
@@ -148,10 +140,12 @@ def trigger_files(
             else:
                 write(*arguments)
             if progress:
-                progress(summary.counts["events"], n_events)
+                progress(summary.counts["events"], found.n_events)
         if writing is not None:
             writing.result()
-        writer.record = header | {"left_out": summary.left_out, "counts": summary.counts}
+        outputs = [name for name in result if name not in batch and name != "event_weight"]
+        writer.record = header | {"outputs": outputs, "skim": job.only_accepted or found.skim}
+        writer.record |= {"left_out": summary.left_out, "counts": summary.counts}
     summary.written.append(output)
     return summary
 

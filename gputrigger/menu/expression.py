@@ -38,6 +38,7 @@ _COMPARISONS = {
 _UNARY_FUNCTIONS = "abs sqrt exp log log10 sin cos tan sinh cosh tanh arcsin arccos arctan arcsinh arccosh floor sign"
 FUNCTIONS = dict.fromkeys(_UNARY_FUNCTIONS.split(), 1) | dict.fromkeys(["arctan2", "hypot", "min", "max"], 2)
 _ARRAY_NAMES = {"min": "minimum", "max": "maximum"}
+_KEEP_INTEGERS = {"add", "subtract", "multiply", "remainder", "floor_divide", "where"}
 _CONSTANTS = {"pi": math.pi, "MeV": 1.0, "GeV": 1000.0}
 
 
@@ -129,6 +130,14 @@ class Expression:
             raise SettingsError(f"cannot evaluate '{self.text[:80]}': {error}") from None
 
 
+def _is_condition(value: Any) -> bool:
+    return isinstance(value, bool) or getattr(value, "dtype", None) == np.bool_
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, int) or (not isinstance(value, float) and value.dtype.kind in "biu")
+
+
 class _Evaluation:
     def __init__(self, lookup: Lookup, xp: ModuleType, margin: float | None = None) -> None:
         self.lookup, self.xp, self.margin = lookup, xp, margin
@@ -136,21 +145,28 @@ class _Evaluation:
 
     def condition(self, node: ast.AST) -> Any:
         value = self.value(node)
-        if not isinstance(value, bool) and getattr(value, "dtype", None) != np.bool_:
+        if not _is_condition(value):
             raise SettingsError(f"'{ast.unparse(node)[:60]}' is a number, where a condition such as 'x > 0' is needed")
         return value
 
+    def _widened(self, values: list[Any], function: str) -> list[Any]:
+        """Small integers would wrap around, and floats would round event numbers, so integers take 64 bits."""
+        whole = function in _KEEP_INTEGERS and all(_is_whole(value) for value in values)
+        unsigned = whole and function in ("remainder", "floor_divide") and isinstance(values[1], int) and values[1] > 0
+        wide = np.int64 if whole else np.float64
+        return [
+            value.astype(wide)
+            if _is_whole(value) and not isinstance(value, int) and not (unsigned and value.dtype == np.uint64)
+            else value
+            for value in values
+        ]
+
     def _apply(self, function: str, operands: list[ast.expr]) -> Any:
         values = [self.value(operand) for operand in operands]
-        if all(isinstance(value, int | float) for value in values):
-            # A Python number, which leaves float32 columns as they are.
-            return getattr(np, function)(*map(float, values)).item()
-        for i, value in enumerate(values):
-            if not isinstance(value, int | float) and value.dtype.kind in "biu":
-                # Small integers would wrap around; event numbers need all their 64 bits.
-                exact = value.dtype == np.uint64 and function in ("remainder", "floor_divide")
-                values[i] = value if exact else value.astype(np.float64)
-        return getattr(self.xp, function)(*values)
+        if not all(isinstance(value, int | float) for value in values):
+            return getattr(self.xp, function)(*self._widened(values, function))
+        number = getattr(np, function)(*map(float, values)).item()  # a Python number leaves float32 columns as they are
+        return int(number) if all(map(_is_whole, values)) and number.is_integer() and abs(number) < 2**63 else number
 
     def _compare(self, op: ast.cmpop, left: Any, right: Any) -> Any:
         if self.margin is not None and any(getattr(x, "dtype", np.dtype(int)).kind == "f" for x in (left, right)):
@@ -180,4 +196,7 @@ class _Evaluation:
             case ast.Call(func=ast.Name(id=name)):
                 return self._apply(_ARRAY_NAMES.get(name, name), operands)
         test, body, other = self.condition(operands[0]), self.value(operands[1]), self.value(operands[2])
-        return (body if test else other) if isinstance(test, bool) else self.xp.where(test, body, other)
+        if isinstance(test, bool):
+            return body if test else other
+        conditions = all(map(_is_condition, (body, other)))
+        return self.xp.where(test, *((body, other) if conditions else self._widened([body, other], "where")))

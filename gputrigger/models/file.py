@@ -2,6 +2,7 @@
 
 import io
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -39,6 +40,12 @@ def contents(model: Model) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     if model.calibration is not None:
         arrays |= {f"mu_dll.{name}": values for name, values in vars(model.calibration).items()}
     return header, arrays
+
+
+def format_of(path: "PathLike") -> str:
+    return {".json": "catboost", ".tl": "treelite", ".treelite": "treelite"}.get(
+        Path(path).suffix.lower(), "gputrigger"
+    )
 
 
 def save(model: Model, path: "PathLike", format: str) -> None:

@@ -10,6 +10,8 @@ import numpy as np
 from ..arrays import Array, as_scores, to_host
 from ..errors import ModelError, optional
 
+_REGRESSOR = 1  # Treelite's task type
+
 
 def treelite_module() -> ModuleType:
     return optional("treelite", "interop", "a model with ordinary trees")
@@ -32,6 +34,8 @@ def _check_tree(tree: Any, n_features: int, leaf_size: int) -> None:
         begin, end = tree.get_field(f"{name}_begin"), tree.get_field(f"{name}_end")
         if not len(begin) == len(end) == size or ((begin > end) | (end > len(tree.get_field(name)))).any():
             raise ModelError(f"a tree's {name} ranges are out of bounds")
+    if not np.isfinite(tree.get_field("leaf_vector") if leaf_size > 1 else tree.get_field("leaf_value")[~inner]).all():
+        raise ModelError("a leaf is not finite")
     if leaf_size > 1 and ((end - begin)[~inner] != leaf_size).any():
         raise ModelError(f"a leaf does not hold {leaf_size} values")
 
@@ -45,7 +49,7 @@ class Forest:
         field = treelite.get_header_accessor().get_field
         classes, target, klass, leaf = (field(n) for n in ("num_class", "target_id", "class_id", "leaf_vector_shape"))
         self.n_outputs = len(classes) * int(classes.max(initial=0))
-        self.averages = bool(field("average_tree_output")[0])
+        self.gives_probabilities = bool(field("average_tree_output")[0]) and field("task_type")[0] != _REGRESSOR
         consistent = (
             input_type in ("float32", "float64")
             and len(classes) == field("num_target")[0]
@@ -70,7 +74,7 @@ class Forest:
 
     @property
     def depths(self) -> np.ndarray:
-        return np.asarray(self.treelite.compute_tree_depth())
+        return np.asarray(self.treelite.get_tree_depth())
 
     def _rounded(self, x: Array) -> Array:
         return x.astype(self.input_type, copy=False).astype(self.treelite.input_type, order="C", copy=False)
@@ -102,7 +106,7 @@ def load_nvforest(treelite: Any, device: str) -> Any:
     raw = treelite_module().Model.deserialize_bytes(treelite.serialize_bytes())
     header = raw.get_header_accessor()
     header.set_field("postprocessor", "identity")
-    header.set_field("task_type", np.array([1], np.uint8))  # a regressor
+    header.set_field("task_type", np.array([_REGRESSOR], np.uint8))
     with warnings.catch_warnings():  # nvForest's own Treelite may be a minor version behind
         warnings.filterwarnings("ignore", "(?s).*originated from a newer Treelite")
         return nvforest.load_from_treelite_model(raw, device=device)

@@ -11,7 +11,7 @@ import numpy as np
 from ..arrays import Array, namespace, on_device, to_host
 from ..backends import choose_backend
 from ..backends.base import Evaluate
-from ..errors import InputError, ModelError, suggestion
+from ..errors import InputError, ModelError, blaming, suggestion
 from ..features import FEATURE_SETS, check_feature_set, match_features
 from .calibration import Calibration
 from .forest import Forest
@@ -92,11 +92,13 @@ class Model:
     def _matrix(self, x: Any) -> Array:
         if isinstance(x, dict) or hasattr(x, "columns"):
             have = list(x.keys() if hasattr(x, "keys") else getattr(x, "column_names", x.columns))
-            if missing := [name for name in self.feature_names or () if name not in have]:
+            keys = {str(key).replace(" ", "_"): key for key in have} | {key: key for key in have}  # as LightGBM renames
+            if missing := [name for name in self.feature_names or () if name not in keys]:
                 hint = suggestion(missing[0], map(str, have))
                 raise InputError(f"{self.source}: the input has no column '{missing[0]}'.{hint}")
-            columns = [x[name] for name in self.feature_names or have]
-            x = namespace(columns[0]).stack(columns).T
+            columns = [x[keys[name]] for name in self.feature_names or have]
+            with blaming(InputError, f"{self.source}: the input's columns do not form a table"):
+                x = namespace(columns[0]).stack(columns).T
         if np.ma.isMaskedArray(x):
             x = np.ma.filled(x.astype(np.float64), np.nan)
         elif not on_device(x):
@@ -140,8 +142,11 @@ class Model:
 
         return self.trees.treelite if isinstance(self.trees, Forest) else oblivious_to_treelite(self.trees)
 
-    def save(self, path: "PathLike", format: str = "gputrigger") -> None:
-        """Write the model as 'gputrigger', 'catboost' (JSON) or 'treelite'; only the first holds all of it."""
-        from .file import save
+    def save(self, path: "PathLike", format: str | None = None) -> None:
+        """Write the model as 'gputrigger', 'catboost' (JSON) or 'treelite'; only the first holds all of it.
 
-        save(self, path, format)
+        By default, a name ending in .json gives the second, one in .tl the third, and any other the first.
+        """
+        from .file import format_of, save
+
+        save(self, path, format or format_of(path))

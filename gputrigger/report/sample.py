@@ -34,7 +34,7 @@ class Sample:
         self.kind, self.paths, self.records = kind, paths, [read_record(path) for path in paths]
         self.lines, self.columns = _lines_of(self.records[0], paths[0]), set[str]()
         for i, (path, record) in enumerate(zip(paths, self.records, strict=True)):
-            if record["only_accepted"] and kind != "other":
+            if record["skim"] and kind != "other":
                 lacking = "a rate" if kind == "minbias" else "an efficiency"
                 raise InputError(f"{path}: is a skim of accepted events, so it cannot give {lacking}")
             if _lines_of(record, path) != self.lines:
@@ -43,6 +43,11 @@ class Sample:
                 self.columns = self.columns & set(source.names) if i else set(source.names)
                 if kind == "signal" and "track_signal" not in source.names:
                     raise InputError(f"{path}: has no column track_signal, which a signal efficiency needs")
+        origins: dict[tuple[Any, ...], str] = {}
+        for path, record in zip(paths, self.records, strict=True):
+            for entry in record["inputs"]:
+                if (other := origins.setdefault((*entry.values(), record["tree"]), path)) != path:
+                    raise InputError(f"{path} and {other} both come from {entry['path']}, which would be counted twice")
         self.counts = LineCounts(self.lines)
         self.parts: dict[str, SignalCounts | Identification | MassSpectrum] = {}
         if kind == "signal":
@@ -70,7 +75,7 @@ class Sample:
     def numbers(self) -> dict[str, Any]:
         return {
             "files": self.paths,
-            "skims": [path for path, record in zip(self.paths, self.records, strict=True) if record["only_accepted"]],
+            "skims": [path for path, record in zip(self.paths, self.records, strict=True) if record["skim"]],
             "events": int(self.counts.total[0]),
             "invalid_events": self.count("invalid"),
             "left_out": self.records[0]["left_out"],

@@ -90,13 +90,15 @@ class Scan:
         self.name, self.threshold = name, threshold
         self.line = Line.model_validate(line.model_dump() | {threshold.level: threshold.rest})
         self.columns = {column_for(threshold.name, threshold.level)[0], *(column for *_, column in line.reads())}
+        self.whole = False  # whether the quantity is an integer
         self.passed: dict[str, np.ndarray] = {}
         self.total: dict[str, np.ndarray] = {}
 
     def _tightest(self, result: Result) -> np.ndarray:
         candidates, (level, name, sign, *_) = Candidates.of_result(result), self.threshold
         decision = decide({self.name: self.line}, candidates)[self.name]
-        values = sign * candidates.lookup(level)(name).astype(np.float64)
+        values = candidates.lookup(level)(name)
+        values, self.whole = sign * values.astype(np.float64), values.dtype.kind != "f"
         if level == "event":
             return np.where(decision.events, values, np.nan)
         fired, event = decision.muons, candidates.event
@@ -126,7 +128,8 @@ class Scan:
             return None
 
         def at(index: np.ndarray) -> dict[str, Any]:
-            point: dict[str, Any] = {"threshold": (self.threshold.sign * fine_edge(index)).tolist()}
+            edge = np.ceil(fine_edge(index)) if self.whole else fine_edge(index)
+            point: dict[str, Any] = {"threshold": (self.threshold.sign * edge + 0).tolist()}
             for sample, title, scale in (("minbias", "rate_hz", LHC_RATE), ("signal", "efficiency", 1)):
                 point[title] = share(above[sample][:, index], self.total[sample], scale) if sample in above else None
             return point

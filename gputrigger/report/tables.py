@@ -12,7 +12,7 @@ ANY, NOTHING = "any line", "n/a"
 
 
 def _share(share: Numbers, interval: bool, show: Callable[[float], str]) -> str:
-    if share["value"] is None:
+    if None in (share["value"], share["low"], share["high"]):
         return NOTHING
     if not share["count"]:
         return f"< {show(share['high'])}"
