@@ -182,19 +182,29 @@ def pointers(_: Any, group: Any) -> Any:
 
 
 @intrinsic
-def prefetch(_: Any, address: Any) -> Any:
-    """Ask for a cache line ahead of its use. Any address is safe."""
+def prefetch(_: Any, pointer: Any, start: Any, stop: Any) -> Any:
+    """Ask for the cache lines of pointer[start:stop] ahead of their use. Any range is safe."""
 
     def emit(_: Any, builder: ir.IRBuilder, __: Any, args: Any) -> None:
         read, second_level, data = (ir.IntType(32)(value) for value in (0, 2, 1))
-        call(
-            builder,
-            "llvm.prefetch.p0",
-            ir.VoidType(),
-            builder.inttoptr(args[0], cgutils.voidptr_t),
-            read,
-            second_level,
-            data,
-        )
+        step = args[1].type(512 // pointer.dtype.bitwidth)
+        with cgutils.for_range_slice(builder, args[1], args[2], step) as (at, _):
+            call(
+                builder,
+                "llvm.prefetch.p0",
+                ir.VoidType(),
+                vector_at(builder, ir.IntType(8), args[0], at),
+                read,
+                second_level,
+                data,
+            )
 
-    return types.void(types.intp), emit
+    return types.void(pointer, types.intp, types.intp), emit
+
+
+@intrinsic
+def data_of(_: Any, array: Any) -> Any:
+    """An array's bare address."""
+    return types.CPointer(array.dtype)(
+        array
+    ), lambda context, builder, _, args: context.make_array(array)(context, builder, args[0]).data

@@ -16,7 +16,7 @@ from ..jit import cpu_helper, cpu_kernel
 from ..layout import Array
 from . import avx512
 from .avx512 import BLOCK, add_trees, bin_64_rows
-from .lanes import LANES, load, pointers, prefetch, store
+from .lanes import LANES, data_of, load, pointers, prefetch, store
 from .leaf_index import index_64_rows
 from .workspace import aligned
 
@@ -112,10 +112,9 @@ def _bin(x: Array, first: int, rows: int, columns: Columns, work: Work) -> None:
         feature = uint64(columns.feature[column])
         for row in range(rows):
             work.values[row] = x[uint64(first + row), feature]
-        if x.strides[0] <= 8 and first + BLOCK < len(x):  # the hardware cannot follow hundreds of columns
-            ahead = np.intp(x.ctypes.data) + (first + BLOCK) * x.strides[0] + columns.feature[column] * x.strides[1]
-            for line in range(0, BLOCK * x.strides[0], 64):
-                prefetch(ahead + line)
+        if x.strides[0] == x.itemsize and rows == BLOCK:  # the hardware cannot follow hundreds of columns
+            ahead = first + BLOCK + columns.feature[column] * (x.strides[1] // x.itemsize)
+            prefetch(data_of(x), ahead, ahead + BLOCK)
         if WIDE and rows > 1:
             start, levels, nan = columns.start[column], columns.levels[column], columns.nan[column]
             for row in range(0, rows, 64):
