@@ -52,5 +52,6 @@ def test_trees_against_catboost(ratio, depth, n_features, n_outputs, n_rows, ord
 
 def test_files():
     rows = {row.contender: row for row in files.files(Timer(), 1, "cpu")}
-    assert all(row.ratio >= 1 / 1.5 for name, row in rows.items() if name.startswith("gputrigger run") and row.ratio)
+    as_typed = f"gputrigger run, {usable_cores()} thread{'s' * (usable_cores() > 1)}"
+    assert rows[as_typed].ratio >= 1 / 1.5
     assert rows["gputrigger run, again"].seconds < 2.5

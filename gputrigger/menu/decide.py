@@ -10,12 +10,17 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, namespace, owners
+from ..arrays import Array, namespace, on_device, owners
 from ..columns import level_of
 from ..errors import SettingsError
 from ..result import Result
 from .expression import Lookup
 from .lines import Line, column_for
+
+
+def _as_index(indices: Array) -> Array:
+    """NumPy would widen narrower indices anew for every gather."""
+    return indices if on_device(indices) else indices.astype(np.intp, copy=False)
 
 
 class Candidates:
@@ -34,7 +39,7 @@ class Candidates:
         pairs: tuple[Array, Array] | None,
     ) -> None:
         self.xp = namespace(track)
-        self.n_events, self.track, self.event = n_events, track, event
+        self.n_events, self.track, self.event = n_events, _as_index(track), event
         self.columns, self.muons, self.all_pairs = columns, dict(muons), pairs
         self.rows: Array = None  # the pairs in view
         self.pairs: dict[str, Array] = {}  # their columns, and their muons under 'mu1' and 'mu2'
@@ -72,7 +77,7 @@ class Candidates:
         assert self.all_pairs is not None
         first, second = self.all_pairs
         self.rows = self.xp.flatnonzero(muons.take(first) & muons.take(second))
-        self.pairs = {"mu1": first.take(self.rows), "mu2": second.take(self.rows)}
+        self.pairs = {"mu1": _as_index(first.take(self.rows)), "mu2": _as_index(second.take(self.rows))}
 
 
 class Decision(NamedTuple):

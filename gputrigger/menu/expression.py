@@ -4,7 +4,7 @@ import ast
 import math
 import operator
 from collections.abc import Callable
-from functools import reduce
+from functools import lru_cache, reduce
 from types import ModuleType
 from typing import Any
 
@@ -78,6 +78,11 @@ def _operands(node: ast.AST) -> list[ast.expr]:
                 raise SettingsError(f"{name} takes {FUNCTIONS[name]} argument(s)")
             return arguments
     raise SettingsError(f"'{ast.unparse(node)[:60]}' is not allowed in an expression")
+
+
+@lru_cache(4096)
+def _taken_apart(node: ast.AST) -> tuple[str | None, list[ast.expr]]:
+    return (name, []) if (name := name_of(node)) else (None, _operands(node))
 
 
 def _names(node: ast.AST, depth: int) -> list[str]:
@@ -174,9 +179,9 @@ class _Evaluation:
         return _COMPARISONS[type(op)](left, right)
 
     def value(self, node: ast.AST) -> Any:
-        if name := name_of(node):
+        name, operands = _taken_apart(node)
+        if name:
             return self.lookup(name)
-        operands = _operands(node)
         match node:
             case ast.Name(id=name):
                 return _CONSTANTS[name]
