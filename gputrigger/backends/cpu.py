@@ -63,6 +63,10 @@ class CpuBackend(CompiledBackend):
         total = len(batch["track_p"]) + len(batch["hit_x"]) + len(batch)
         count = self.threads * max(-(-total // (self.threads * LARGEST_PIECE)), 1)
         pieces = batch.to_host().pieces(max(-(-total // count), SMALLEST_PIECE))
+        if 1 < self.threads < len(pieces):  # short last pieces let the threads finish together
+            pieces[-self.threads :] = [
+                part for piece in pieces[-self.threads :] for part in piece.pieces(LARGEST_PIECE // 3)
+            ]
         return concatenate(self._map(work, pieces), len(pieces))
 
     def evaluator(self, ensemble: Ensemble) -> Evaluate:
