@@ -51,7 +51,7 @@ def test_trees_against_catboost(ratio, depth, n_features, n_outputs, n_rows, ord
 
 
 def test_files():
-    rows = {row.contender: row for row in files.files(Timer(), 1, "cpu")}
+    rows = {row.contender: row for row in files.files(Timer(), 1)}
     as_typed = f"gputrigger run, {usable_cores()} thread{'s' * (usable_cores() > 1)}"
     assert rows[as_typed].ratio >= 1 / 1.5
     assert rows["gputrigger run, again"].seconds < 2.5

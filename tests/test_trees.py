@@ -91,7 +91,7 @@ def test_layouts_give_the_same_bits(backend, layout):
 
 @pytest.mark.parametrize("n_outputs", [1, 5])
 def test_bits_do_not_depend_on_the_rows_around_or_on_threads(compiled, n_outputs):
-    model, x = random_trees(300, 6, 10, n_outputs), random_rows(300_000, 10)
+    model, x = random_trees(300, 6, 10, n_outputs), random_rows(1_100_000, 10)
     whole = model.predict(x, compiled, threads=1)
     np.testing.assert_array_equal(model.predict(x, compiled, threads=3), whole)
     for rows in (slice(5, 6), slice(300, 303), slice(1000, 1700)):

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..models.forest import Forest
 
 # Tracks and hits per piece: enough to hide the launches, and below the kernels' 32-bit track indices.
-HOST_PIECE, DEVICE_PIECE = 24_000_000, 1_000_000_000
+HOST_PIECE, DEVICE_PIECE = 48_000_000, 1_000_000_000
 # A track or hit takes about 32 bytes. Two pieces are in flight, with their scratch memory and results.
 BYTES_PER_ELEMENT = 256
 PINNED = Memory(runtime.empty_pinned, runtime.start_download, runtime.synchronize)

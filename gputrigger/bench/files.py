@@ -1,4 +1,4 @@
-"""`gputrigger run` from file to file, beside reading the same columns with uproot."""
+"""`gputrigger run` from file to file on the CPU, beside reading the same columns with uproot."""
 
 import subprocess
 import sys
@@ -43,7 +43,7 @@ def _uproot_reads(path: Path, names: list[str], library: str) -> int:
         ZLIB_READER.library = before
 
 
-def files(timer: Timer, scale: float, backend: str) -> Iterator[Row]:
+def files(timer: Timer, scale: float) -> Iterator[Row]:
     n_events, batch = int(EVENTS * scale), simulate(4 * BATCH_EVENTS, seed=7)
     names = Trigger("toy", backend="reference").plan(batch.columns, "").columns
     once = Timer(0, min(timer.rounds, 3))
@@ -88,7 +88,5 @@ def files(timer: Timer, scale: float, backend: str) -> Iterator[Row]:
         contenders["gputrigger run, 1 thread"] = command(large, n_events, "--threads", "1")
         if usable_cores() > 1:
             contenders[f"gputrigger run, {usable_cores()} threads"] = command(large, n_events)
-        yield from once.compare("files", f"{n_events:,} events, ZLIB, {backend}", "events", contenders)
-        yield from once.compare(
-            "files", f"10 events, {backend}", "events", {"gputrigger run, again": command(small, 10)}
-        )
+        yield from once.compare("files", f"{n_events:,} events, ZLIB", "events", contenders)
+        yield from once.compare("files", "10 events", "events", {"gputrigger run, again": command(small, 10)})

@@ -31,12 +31,14 @@ def plan_parts(backend: str, only: Sequence[str], scale: float) -> list[Callable
     timer, parts = Timer(0.6 * min(scale, 1)), []
     if backend != "cuda":
         parts += [("chain", partial(chain.cpu_chain, timer)), ("trees", partial(trees.cpu_trees, timer))]
-        parts += [("files", partial(files.files, timer, backend="cpu"))]
+        parts += [("files", partial(files.files, timer))]
     if backend != "cpu" and has_gpu():
         timer = Timer(timer.seconds, wait=cuda_runtime().synchronize)
         parts += [("chain", partial(chain.gpu_chain, timer)), ("transfer", partial(chain.gpu_transfer, timer))]
-        parts += [("trees", partial(trees.gpu_trees, timer)), ("files", partial(files.files, timer, backend="cuda"))]
-    return [partial(part, scale) for name, part in parts if not only or name in only]
+        parts += [("trees", partial(trees.gpu_trees, timer))]
+    if not (chosen := [partial(part, scale) for name, part in parts if not only or name in only]):
+        raise SettingsError("there is nothing to measure: transfer needs a GPU, and files is a part of the CPU's")
+    return chosen
 
 
 def machine() -> dict[str, Any]:

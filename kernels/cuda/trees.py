@@ -20,7 +20,7 @@ ROWS, THREADS = 8, 64
 BLOCK = ROWS * THREADS
 COLUMNS_PER_BLOCK = 8  # neighbouring features of a row-major input share their cache lines
 GROUP = 32
-FEW_ROWS = 250_000  # too few to fill the GPU
+FEW_ROWS = 1_000_000  # too few to fill the GPU
 SCRATCH_BYTES = 512 << 20
 TOP_BITS = uint32(0x80808080)
 
