@@ -53,19 +53,7 @@ def files(timer: Timer, scale: float) -> Iterator[Row]:
         write_zlib(batch, 10, small)
 
         def command(path: Path, count: int, *options: str) -> Contender:
-            words = [
-                sys.executable,
-                "-m",
-                "gputrigger",
-                "run",
-                path,
-                "-o",
-                output,
-                "--model",
-                "toy",
-                "--backend",
-                backend,
-            ]
+            words = [sys.executable, "-m", "gputrigger", "run", path, "-o", output, "--model=toy", "--backend=cpu"]
 
             def check(_: Any) -> bool:
                 with uproot.open(output) as file:

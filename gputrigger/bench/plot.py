@@ -20,7 +20,7 @@ def plot(rows: Sequence[Row], title: str) -> Figure:
     figure.suptitle(title)
     panels = figure.subplots(len(heights), squeeze=False, height_ratios=[height - 0.7 for height in heights])[:, 0]
     for axes, (section, timed) in zip(panels, sections.items(), strict=False):
-        rates, unit = [row.rate for row in timed], f"{timed[0].unit} per second"
+        rates, unit = [row.rate or 0 for row in timed], f"{timed[0].unit} per second"
         axes.set_title(section, loc="left", fontweight="bold")
         if timed[0].size:
             axes.plot([row.size for row in timed], rates, "o-")
@@ -28,9 +28,10 @@ def plot(rows: Sequence[Row], title: str) -> Figure:
             axes.set(xscale=scale, yscale=scale, xlabel=_AXES[section.split()[-1]], ylabel=unit)
             axes.set_ylim(bottom=None if scale == "log" else 0)
         else:
+            wide = max(rates) > 30 * min(rates)
             colours = ["0.6" if row.contender.startswith(_PEERS) else "C0" for row in timed]
-            axes.barh([f"{row.work}: {row.contender}" for row in timed], rates, color=colours, log=True)
-            axes.set(xlabel=unit, ylim=(len(timed) - 0.5, -0.5), xlim=(min(filter(None, rates)) / 4, None))
+            axes.barh([f"{row.work}: {row.contender}" for row in timed], rates, color=colours, log=wide)
+            axes.set(xlabel=unit, ylim=(len(timed) - 0.5, -0.5), xlim=(min(rates) / 4 * wide, None))
             axes.tick_params(axis="y", labelsize=8)
         axes.grid(axis="both" if timed[0].size else "x", alpha=0.3)
     return figure
