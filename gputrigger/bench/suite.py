@@ -20,7 +20,7 @@ PARTS = ("chain", "trees", "transfer", "files")
 _PACKAGES = ("numpy", "numba", "numba-cuda", "cupy", "uproot", "awkward", "catboost", "treelite", "nvforest")
 
 
-def plan_parts(backend: str, only: Sequence[str], scale: float) -> list[Callable[[], Iterator[Row]]]:
+def plan_parts(backend: str, only: Sequence[str], scale: float) -> Sequence[Callable[[], Iterator[Row]]]:
     """`auto` measures the CPU, and the GPU too where there is one. `scale` shrinks the inputs and the time."""
     if backend not in ("auto", "cpu", "cuda") or set(only) - set(PARTS) or not 0.01 <= scale <= 10:
         raise SettingsError(
