@@ -39,6 +39,11 @@ def owners(offsets: np.ndarray) -> np.ndarray:
     return np.repeat(np.arange(len(offsets) - 1), np.diff(offsets))
 
 
+def owners_at(offsets: Array, indices: Array) -> Array:
+    """`owners` for some elements only."""
+    return namespace(offsets).searchsorted(offsets, indices, side="right") - 1
+
+
 def read_only(array: Array) -> Array:
     """A view that cannot be written, where the library has such a thing."""
     if on_device(array):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from . import columns as schema
-from .arrays import Array, join_offsets, namespace, offsets_of, on_device, read_only, to_host
+from .arrays import Array, join_offsets, namespace, offsets_of, on_device, owners_at, read_only, to_host
 from .columns import level_of
 from .errors import InputError
 
@@ -211,7 +211,7 @@ class EventBatch:
             wrong = null if wrong is None else null | wrong
         if wrong is not None:
             at = xp.flatnonzero(wrong)
-            events = at if offsets is None else xp.searchsorted(offsets, at, side="right") - 1
+            events = at if offsets is None else owners_at(offsets, at)
             events, first = np.unique(to_host(events), return_index=True)
             shown = np.where(np.take(null, at), "null", array[at].astype(str)) if null.any() else to_host(array[at])
             self.faults[name] = Fault(events, shown[first])

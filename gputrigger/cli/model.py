@@ -48,7 +48,7 @@ def export(
     from ..models.load import load_model
 
     chosen = format or format_of(output)
-    protect_inputs(output, [model])
+    protect_inputs([output], [model])
     loaded = load_model(model)
     (loaded.with_features(features) if features else loaded).save(output, chosen)
     display.say(f"Wrote {output} in {chosen}'s format")

@@ -23,7 +23,7 @@ def simulate(
     from ..io.writers import write_events
     from ..simulation.generator import simulate_batches
 
-    protect_inputs(output, [detector])
+    protect_inputs([output], [detector])
     with display.progress("Simulating") as progress:
 
         def batches() -> Iterator[Any]:

@@ -9,14 +9,23 @@ from pathlib import Path
 from ..errors import GputriggerError, OutputError
 
 
-def protect_inputs(output: str | os.PathLike[str], inputs: Iterable[object]) -> None:
-    """Refuse an output that is one of the inputs, under any name. Items that are no path are passed over."""
-    target = Path(output).resolve()
-    for path in inputs if target.exists() else ():
+def _file_id(path: str | os.PathLike[str]) -> tuple[int, int] | None:
+    """The same for every name of one file, and None where there is no such file."""
+    try:
+        status = Path(path).stat()
+    except (OSError, ValueError):
+        return None
+    return status.st_dev, status.st_ino
+
+
+def protect_inputs(outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[object]) -> None:
+    """Refuse an output that is one of the inputs, under any name. Inputs that are no path are passed over."""
+    existing = {found: output for output in outputs if (found := _file_id(Path(output).resolve()))}
+    for path in inputs if existing else ():
         if isinstance(path, str | os.PathLike):
-            local = os.fspath(path).removeprefix("@").removeprefix("file://")
-            if os.path.exists(local) and target.samefile(local):  # noqa: PTH110
-                raise OutputError(f"{output}: the output would replace the input {path}")
+            found = _file_id(os.fspath(path).removeprefix("@").removeprefix("file://"))
+            if found is not None and found in existing:
+                raise OutputError(f"{existing[found]}: the output would replace the input {path}")
 
 
 @contextmanager

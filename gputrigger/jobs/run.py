@@ -49,8 +49,7 @@ def _outcomes(client: Any, tasks: Sequence[tuple[Any, ...]]) -> Outcomes:
 
 def _into_folder(job: Job, files: list[str], folder: Path, format: str, client: Any, progress: Progress) -> Summary:
     inputs = {str(folder / output_name(path, format)): path for path in files}
-    for output in inputs:
-        protect_inputs(output, files)
+    protect_inputs(inputs, files)
     tasks, summary = [(job, path, output) for output, path in inputs.items()], Summary()
     for done, (i, outcome) in enumerate(_outcomes(client, tasks), 1):
         _, path, output = tasks[i]
@@ -130,7 +129,7 @@ def run_files(
     files, distributed = expand_inputs(inputs), workers is not None or scheduler is not None
     if not files:
         raise SettingsError("there is no input")
-    protect_inputs(name, [*files, *as_names(inputs), columns, *options.values()])
+    protect_inputs([name], [*files, *as_names(inputs), columns, *options.values()])
     trigger = Trigger(
         **options, backend="reference" if scheduler else backend, threads=threads
     )  # workers have the GPUs

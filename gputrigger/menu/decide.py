@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from ..arrays import Array, namespace, on_device, owners
+from ..arrays import Array, namespace, on_device, owners, owners_at
 from ..columns import level_of
 from ..errors import SettingsError
 from ..result import Result
@@ -52,7 +52,7 @@ class Candidates:
             first = offsets[owners(result.offsets["pair"])]
             muon1, muon2 = (np.searchsorted(result.muon_tracks, first + result[f"pair_track{i}"]) for i in (1, 2))
             pairs = muon1, muon2
-        event = np.searchsorted(offsets, result.muon_tracks, side="right") - 1
+        event = owners_at(offsets, result.muon_tracks)
         return cls(result.n_events, result.muon_tracks, event, result.columns, result.muons, pairs)
 
     def lookup(self, level: str) -> Lookup:

@@ -81,8 +81,7 @@ def make_report(
     if page.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"{output}: a report's name must end in .html")
     files = {"minbias": expand_inputs(minbias), "signal": expand_inputs(signal), "other": expand_inputs(other)}
-    for target in (page, record):
-        protect_inputs(target, [path for paths in files.values() for path in paths])
+    protect_inputs([page, record], [path for paths in files.values() for path in paths])
     if record.is_file() and b'"report_version"' not in record.read_bytes()[:100]:
         raise OutputError(f"{record}: the report's numbers would replace this file, which is no earlier report")
     samples = _samples(files)

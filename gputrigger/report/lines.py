@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import owners
+from ..arrays import owners_at
 from ..menu.lines import Line
 from ..result import Result
 from .sums import LHC_RATE, bin_index, binned, event_weights, moments, share
@@ -48,7 +48,7 @@ class LineCounts:
 
 
 def signal_events(result: Result) -> np.ndarray:
-    event = owners(result.offsets["track"])[result["track_signal"]]
+    event = owners_at(result.offsets["track"], np.flatnonzero(result["track_signal"]))
     return np.bincount(event, minlength=result.n_events) > 0
 
 
@@ -57,7 +57,7 @@ def _fired_by(result: Result, name: str, line: Line, signal: bool) -> np.ndarray
     column, offsets = f"{'unprescaled' if line.prescale < 1 else 'line'}_{name}", result.offsets["track"]
     level = "track" if line.pair is None else "pair"
     fired = np.flatnonzero(result[f"{level}_{column}"])
-    event = np.searchsorted(result.offsets[level], fired, side="right") - 1
+    event = owners_at(result.offsets[level], fired)
     tracks = [fired] if level == "track" else [offsets[event] + result[f"pair_track{i}"][fired] for i in (1, 2)]
     alone = np.all([result["track_signal"][track] == signal for track in tracks], axis=0)
     return np.bincount(event[alone], minlength=result.n_events) > 0
@@ -73,9 +73,7 @@ class SignalCounts:
     def add(self, result: Result) -> None:
         weight, signal = event_weights(result) * signal_events(result), np.flatnonzero(result["track_signal"])
         hardest = np.zeros(result.n_events, result["track_pt"].dtype)
-        np.fmax.at(
-            hardest, np.searchsorted(result.offsets["track"], signal, side="right") - 1, result["track_pt"][signal]
-        )
+        np.fmax.at(hardest, owners_at(result.offsets["track"], signal), result["track_pt"][signal])
         index = bin_index(hardest, SIGNAL_PT_EDGES)
         tis, tos = (
             {name: _fired_by(result, name, line, own) for name, line in self.lines.items()} for own in (False, True)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import owners
+from ..arrays import owners, owners_at
 from ..menu.lines import Line
 from ..result import Result
 from ..stats import roc_curve
@@ -61,7 +61,7 @@ class RocCurves:
 
     def add(self, result: Result) -> None:
         track = result.muon_tracks
-        weight = event_weights(result)[np.searchsorted(result.offsets["track"], track, side="right") - 1]
+        weight = event_weights(result)[owners_at(result.offsets["track"], track)]
         muon = abs(result["track_pid"][track]) == MUON
         for name, sign in DISCRIMINANTS.items():
             if name in result:
