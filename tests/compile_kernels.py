@@ -21,9 +21,10 @@ import numba.cuda.dispatcher  # noqa: E402
 from gputrigger.kernels.cuda import runtime  # noqa: E402
 
 import gputrigger as gt  # noqa: E402
+from gputrigger.backends.base import Stream  # noqa: E402
 from gputrigger.backends.cuda import CudaBackend  # noqa: E402
 from gputrigger.bench.block_per_row import prepare_block_per_row  # noqa: E402
-from gputrigger.bench.inputs import random_trees  # noqa: E402
+from gputrigger.bench.inputs import random_network, random_sampler, random_trees  # noqa: E402
 
 del sys.modules["cupy"]
 
@@ -44,6 +45,10 @@ def record_launches():
     for depth in (0, 6, 12):
         backend.oblivious(random_trees(100, depth, 20).trees)(np.zeros((1, 20)))
     prepare_block_per_row(random_trees(1, 6, 20), np.zeros((1, 20)))()
+    runtime.MATRIX_BYTES, rows = 1024, np.zeros((2, 1), np.float32)
+    backend.network(random_network([2, 1]))(rows.T)
+    for half in (False, True):
+        backend.sampler(random_sampler(2, 3, [8, 8], 2), half)(rows, None, Stream(0, 0, 0, 0), rows)
     return launches
 
 

@@ -5,14 +5,16 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
-from ..arrays import Array
+from ..arrays import Array, to_host
 
 if TYPE_CHECKING:
     from ..detector import Detector
     from ..events import EventBatch
     from ..models.calibration import Calibration
     from ..models.forest import Forest
+    from ..models.network import Network
     from ..models.oblivious import ObliviousTrees
+    from ..models.sampler import Sampler
     from ..result import Result
 
 
@@ -42,6 +44,20 @@ Identify = Callable[["EventBatch"], Muons]
 Evaluate = Callable[[Array], Array]
 
 
+class Stream(NamedTuple):
+    """With a row's number, this fixes its random numbers."""
+
+    seed: int  # below 2^64
+    label: int  # below 2^32; it tells chained generators apart
+    draw: int  # below 2^24
+    first_row: int  # the number of the batch's row 0
+
+
+# Fills some rows of (targets, rows) from (inputs, rows), both float32 and on the back end's device.
+# The arguments are the inputs, the indices of those rows or None for all, the stream and the targets.
+Sample = Callable[[Array, Array | None, Stream, Array], None]
+
+
 class Backend(ABC):
     name: str
 
@@ -63,6 +79,17 @@ class Backend(ABC):
 
     @abstractmethod
     def oblivious(self, trees: "ObliviousTrees") -> Evaluate: ...
+
+    @abstractmethod
+    def network(self, network: "Network") -> Evaluate: ...
+
+    @abstractmethod
+    def sampler(self, sampler: "Sampler", half: bool = False) -> Sample:
+        """With `half`, the hidden layers multiply float16 numbers."""
+
+    def asarray(self, array: Array) -> Array:
+        """The array, on this back end's device."""
+        return to_host(array)
 
     def forest(self, trees: "Forest") -> Evaluate:
         return partial(trees.predict_on_cpu, threads=1)

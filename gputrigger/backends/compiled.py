@@ -10,11 +10,13 @@ from numpy import float32, int32
 
 from ..events import EventBatch
 from ..features import STATIONS
-from ..kernels import layout
+from ..kernels import dense, layout
 from ..kernels.binning import Ensemble
 from ..models.calibration import Calibration
+from ..models.network import ACTIVATIONS, Network
 from ..models.oblivious import ObliviousTrees
-from .base import Backend, Evaluate, Identify, MuonPairs, Muons
+from ..models.sampler import Sampler
+from .base import Backend, Evaluate, Identify, MuonPairs, Muons, Stream
 
 if TYPE_CHECKING:
     from ..detector import Detector
@@ -48,6 +50,30 @@ def _dll_tables(calibration: Calibration | None) -> layout.DllTables:
     )
     n_edges = int32(calibration.edges.shape[1])
     return layout.DllTables(edges, n_edges, grid, int32(len(grid)), muon, other, float32(calibration.floor))
+
+
+def dense_layers(network: Network) -> list[dense.Layer]:
+    return [
+        dense.Layer(layer.weight, layer.bias, ACTIVATIONS.index(layer.activation), float32(layer.slope))
+        for layer in network.layers
+    ]
+
+
+def dense_scaling(network: Network) -> dense.Scaling:
+    return dense.Scaling(network.shift, network.scale)
+
+
+def dense_ends(sampler: Sampler) -> dense.Ends:
+    inputs, targets = (
+        dense.Curves(curves.x.ravel(), curves.y.ravel(), *map(int32, curves.x.shape))
+        for curves in (sampler.inputs, sampler.targets)
+    )
+    return dense.Ends(inputs, targets, int32(sampler.n_latent))
+
+
+def dense_counter(stream: Stream) -> dense.Counter:
+    key = np.uint32(stream.seed & 0xFFFFFFFF), np.uint32(stream.seed >> 32)
+    return dense.Counter(*key, np.uint32(stream.draw << 8), np.uint32(stream.label), np.int64(stream.first_row))
 
 
 def _gather(kind: Any, batch: EventBatch, level: str, stand_in: str | None = None) -> Any:

@@ -9,11 +9,14 @@ import numpy as np
 
 from ..arrays import Array, as_scores, on_device
 from ..events import EventBatch
+from ..kernels import dense
 from ..kernels.binning import Ensemble
-from ..kernels.cuda import identify, pairs, runtime, trees
+from ..kernels.cuda import identify, networks, pairs, runtime, trees
+from ..models.network import Network
+from ..models.sampler import Sampler
 from ..result import Memory, Result, concatenate
-from .base import Evaluate
-from .compiled import CompiledBackend
+from .base import Evaluate, Sample, Stream
+from .compiled import CompiledBackend, dense_counter, dense_ends, dense_layers, dense_scaling
 
 if TYPE_CHECKING:
     from ..models.forest import Forest
@@ -31,6 +34,10 @@ def _uploaded(pieces: list[EventBatch]) -> Iterator[EventBatch]:
         if following is not None:
             started.append(runtime.start_upload(following.arrays))
         yield piece.moved(started.popleft()())
+
+
+def _float32(x: Array) -> Array:
+    return x.astype(np.float32, copy=False) if on_device(x) else runtime.xp.asarray(np.asarray(x, np.float32))
 
 
 class CudaBackend(CompiledBackend):
@@ -56,12 +63,22 @@ class CudaBackend(CompiledBackend):
 
     def evaluator(self, ensemble: Ensemble) -> Evaluate:
         tables = runtime.to_device(trees.prepare(ensemble))
-
-        def evaluate(x: Array) -> Array:
-            x = x.astype(np.float32, copy=False) if on_device(x) else runtime.xp.asarray(np.asarray(x, np.float32))
-            return as_scores(trees.predict(tables, x))
-
-        return evaluate
+        return lambda x: as_scores(trees.predict(tables, _float32(x)))
 
     def forest(self, trees: "Forest") -> Evaluate:
         return trees.predict_on_gpu
+
+    def asarray(self, array: Array) -> Array:
+        return runtime.xp.asarray(array)
+
+    def network(self, network: Network) -> Evaluate:
+        layers, scaling = self.place((networks.prepare(dense_layers(network), half=False), dense_scaling(network)))
+        return lambda x: as_scores(networks.predict(layers, scaling, _float32(x), network.n_outputs))
+
+    def sampler(self, sampler: Sampler, half: bool = False) -> Sample:
+        layers, ends = self.place((networks.prepare(dense_layers(sampler.network), half), dense_ends(sampler)))
+
+        def sample(x: Array, index: Array | None, stream: Stream, out: Array) -> None:
+            networks.sample(layers, ends, dense_counter(stream), dense.rows_of(x, index, out, runtime.xp))
+
+        return sample

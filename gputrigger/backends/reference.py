@@ -7,11 +7,13 @@ from ..arrays import as_scores, to_host
 from ..detector import Detector
 from ..events import EventBatch
 from ..models.calibration import Calibration
+from ..models.network import Network
 from ..models.oblivious import ObliviousTrees
-from ..reference import muons, pairs
+from ..models.sampler import Sampler
+from ..reference import muons, networks, pairs
 from ..reference.trees import predict
 from ..result import Result
-from .base import Backend, Evaluate, Identify, MuonPairs, Muons
+from .base import Backend, Evaluate, Identify, MuonPairs, Muons, Sample
 
 
 class ReferenceBackend(Backend):
@@ -29,3 +31,9 @@ class ReferenceBackend(Backend):
 
     def oblivious(self, trees: ObliviousTrees) -> Evaluate:
         return lambda x: as_scores(predict(trees, to_host(x)))
+
+    def network(self, network: Network) -> Evaluate:
+        return lambda x: as_scores(networks.predict(network, to_host(x)))
+
+    def sampler(self, sampler: Sampler, half: bool = False) -> Sample:
+        return partial(networks.sample, sampler, half)

@@ -1,9 +1,14 @@
 """Seeded models and rows to time."""
 
+from collections.abc import Sequence
+from itertools import pairwise
+
 import numpy as np
 
 from ..models.model import Model
+from ..models.network import Layer, Network
 from ..models.oblivious import ObliviousTrees
+from ..models.sampler import Curves, Sampler
 
 
 def random_trees(
@@ -30,3 +35,21 @@ def random_rows(n_rows: int, n_features: int, order: str = "F") -> np.ndarray:
     if order == "F":
         return rng.standard_normal((n_features, n_rows), np.float32).T
     return rng.standard_normal((n_rows, n_features), np.float32)
+
+
+def random_network(widths: Sequence[int], seed: int = 0) -> Network:
+    """ReLU layers from widths[0] inputs to widths[-1] outputs, whose values all spread by about one."""
+    rng = np.random.default_rng(seed)
+    layers = [
+        Layer(rng.normal(0, (2 / inputs) ** 0.5, (outputs, inputs)), rng.normal(0, 0.1, outputs), "relu")
+        for inputs, outputs in pairwise(widths)
+    ]
+    return Network(np.zeros(widths[0]), np.ones(widths[0]), (*layers[:-1], layers[-1]._replace(activation="identity")))
+
+
+def random_sampler(n_inputs: int, n_latent: int, hidden: Sequence[int], n_targets: int, seed: int = 0) -> Sampler:
+    """A generator for standard normal inputs, with smooth transforms."""
+    grid = np.linspace(-5, 5, 257)
+    inputs = Curves(np.tile(np.sinh(grid / 2), (n_inputs, 1)), np.tile(grid, (n_inputs, 1)))
+    targets = Curves(np.tile(grid, (n_targets, 1)), np.sinh(grid / 3) + np.arange(n_targets)[:, None])
+    return Sampler(inputs, random_network([n_inputs + n_latent, *hidden, n_targets], seed), targets)

@@ -96,7 +96,7 @@ def from_catboost_json(content: dict[str, Any]) -> Model:
 
 def to_catboost_json(model: Model) -> dict[str, Any]:
     trees = model.trees
-    if isinstance(trees, Forest):
+    if not isinstance(trees, ObliviousTrees):
         raise ModelError(f"{model.source}: only oblivious trees can be written as CatBoost JSON")
     used = sorted(set(zip(trees.features.tolist(), trees.borders.tolist(), strict=True)))
     index_of = {split: index for index, split in enumerate(used)}

@@ -7,8 +7,9 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from ..errors import ModelError, blaming
+from ..errors import ModelError
 from . import file, foreign
+from .archive import loading
 from .catboost_json import from_catboost_json
 from .isolation import read_isolated
 from .model import Model
@@ -43,7 +44,7 @@ def _from_bytes(data: bytes) -> Model:
 
 
 def load_model(source: Any) -> Model:
-    """Load a tree model from a file or a live object; 'toy' names the packaged one.
+    """Load trees or a network from a file or a live object; 'toy' names the packaged one.
 
     Files are recognised by their content: gputrigger's own, CatBoost JSON or .cbm, XGBoost JSON or
     UBJSON, LightGBM text, or a Treelite checkpoint. Objects may also be scikit-learn's or cuML's forests.
@@ -52,13 +53,8 @@ def load_model(source: Any) -> Model:
         return source
     is_path = isinstance(source, str | os.PathLike)
     name = os.fspath(source) if is_path else type(source).__name__
-    with blaming(ModelError, f"{name}: cannot load the model"):
-        try:
-            if not is_path:
-                return replace(foreign.from_object(source), source=name)
-            path = resources.files("gputrigger.data") / "toy.gtm" if source == "toy" else Path(source)
-            return replace(_from_bytes(path.read_bytes()), source=name)
-        except ModelError as error:
-            raise ModelError(f"{name}: cannot load the model: {error}") from None
-        except KeyError as error:
-            raise ModelError(f"{name}: cannot load the model: it has no entry {error}") from None
+    with loading(name):
+        if not is_path:
+            return replace(foreign.from_object(source), source=name)
+        path = resources.files("gputrigger.data") / "toy.gtm" if source == "toy" else Path(source)
+        return replace(_from_bytes(path.read_bytes()), source=name)

@@ -1,7 +1,5 @@
-"""A tree model with what the trigger must know about it."""
+"""Trees or a network, with what the trigger must know about them."""
 
-import hashlib
-import json
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self
@@ -13,8 +11,10 @@ from ..backends import choose_backend
 from ..backends.base import Evaluate
 from ..errors import InputError, ModelError, blaming, suggestion
 from ..features import FEATURE_SETS, check_feature_set, match_features
+from .archive import digest_of
 from .calibration import Calibration
 from .forest import Forest
+from .network import Network
 from .oblivious import ObliviousTrees
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 class Model:
     """Made by `load_model`."""
 
-    trees: ObliviousTrees | Forest
+    trees: ObliviousTrees | Forest | Network
     feature_names: tuple[str, ...] | None = None
     feature_set: str | None = None  # 'run2' or 'run3', where the model records it
     calibration: Calibration | None = None
@@ -40,7 +40,8 @@ class Model:
             raise ModelError(f"its feature set {self.feature_set!r} is unknown")
 
     def __repr__(self) -> str:
-        return f"<Model {self.source}: {self.trees.n_trees} trees on {self.n_features} features>"
+        parts = f"{len(self.trees.layers)} layers" if isinstance(self.trees, Network) else f"{self.trees.n_trees} trees"
+        return f"<Model {self.source}: {parts} on {self.n_features} features>"
 
     @property
     def n_features(self) -> int:
@@ -73,7 +74,10 @@ class Model:
         """`predict` for a matrix of the right shape, with the scores left on the back end's device."""
         if (evaluate := self._evaluators.get((backend, threads))) is None:
             chosen = choose_backend(backend, threads)
-            evaluate = chosen.forest(self.trees) if isinstance(self.trees, Forest) else chosen.oblivious(self.trees)
+            if isinstance(self.trees, Network):
+                evaluate = chosen.network(self.trees)
+            else:
+                evaluate = chosen.forest(self.trees) if isinstance(self.trees, Forest) else chosen.oblivious(self.trees)
             self._evaluators[backend, threads] = evaluate
         return evaluate
 
@@ -114,19 +118,22 @@ class Model:
         """A hash of everything that decides the model's outputs."""
         from .file import contents
 
-        header, arrays = contents(self)
-        digest = hashlib.sha256(json.dumps(header | {"notes": None}).encode())
-        for array in arrays.values():
-            digest.update(array.tobytes())
-        return digest.hexdigest()
+        return digest_of(*contents(self))
 
-    def info(self) -> dict[str, Any]:
+    def _structure(self) -> dict[str, Any]:
+        if isinstance(self.trees, Network):
+            return {"kind": "network", "trees": 0, **self.trees.info()}
         depths, counts = np.unique(self.trees.depths, return_counts=True)
         return {
-            "source": self.source,
             "kind": "ordinary trees" if isinstance(self.trees, Forest) else "oblivious trees",
             "trees": self.trees.n_trees,
             "trees_by_depth": dict(zip(map(str, depths), counts.tolist(), strict=True)),
+        }
+
+    def info(self) -> dict[str, Any]:
+        return {
+            "source": self.source,
+            **self._structure(),
             "outputs": self.n_outputs,
             "features": self.n_features,
             "feature_names": self.feature_names and list(self.feature_names),
@@ -140,6 +147,8 @@ class Model:
         """A `treelite.Model` with the same raw scores, for nvForest and cuML."""
         from .to_treelite import oblivious_to_treelite
 
+        if isinstance(self.trees, Network):
+            raise ModelError(f"{self.source}: it is a network, and Treelite holds only trees")
         return self.trees.treelite if isinstance(self.trees, Forest) else oblivious_to_treelite(self.trees)
 
     def save(self, path: "PathLike", format: str | None = None) -> None:

@@ -22,6 +22,9 @@ BITS = ir.VectorType(ir.IntType(1), LANES)
 
 # 2^f on [-0.5, 0.5], highest power first; the terms left out are below float32's precision.
 _EXP2_SERIES = [math.log(2) ** n / math.factorial(n) for n in range(7, -1, -1)]
+# log((1 + r) / (1 - r)) / r in powers of r squared, likewise.
+_LOG_SERIES = [2 / n for n in range(9, 0, -2)]
+_ROOT_OF_HALF = 0x3F3504F3  # as the bits of a float32
 
 
 class VectorType(types.Type):
@@ -84,16 +87,35 @@ def _unary(function: Any, emit: Callable[..., ir.Value]) -> None:
     overload(function, jit_options={"forceinline": True})(lambda a: (lambda a: apply(a)) if a == floats else None)
 
 
+def fused(builder: ir.IRBuilder, a: ir.Value, b: ir.Value, c: ir.Value) -> ir.Value:
+    return call(builder, "llvm.fmuladd.v16f32", FLOATS, a, b, c)
+
+
+def _polynomial(builder: ir.IRBuilder, terms: list[float], x: ir.Value) -> ir.Value:
+    total = constant(FLOATS, terms[0])
+    for term in terms[1:]:
+        total = fused(builder, total, x, constant(FLOATS, term))
+    return total
+
+
 def _exp2(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
     """For x <= 0. Below -100 the result is as good as zero, and stays clear of slow denormals."""
     lowest = constant(FLOATS, -100.0)
     x = builder.select(builder.fcmp_ordered(">", x, lowest), x, lowest)
     whole = call(builder, "llvm.rint.v16f32", FLOATS, x)
-    fraction, power = builder.fsub(x, whole), constant(FLOATS, _EXP2_SERIES[0])
-    for term in _EXP2_SERIES[1:]:
-        power = call(builder, "llvm.fmuladd.v16f32", FLOATS, power, fraction, constant(FLOATS, term))
+    power = _polynomial(builder, _EXP2_SERIES, builder.fsub(x, whole))
     exponent = builder.shl(builder.fptosi(whole, INTEGERS), constant(INTEGERS, 23))
     return builder.bitcast(builder.add(builder.bitcast(power, INTEGERS), exponent), FLOATS)
+
+
+def _log(builder: ir.IRBuilder, x: ir.Value) -> ir.Value:
+    """For positive, normal x, which is split into a power of two and a factor within sqrt(2) of one."""
+    word = builder.bitcast(x, INTEGERS)
+    exponent = builder.ashr(builder.sub(word, constant(INTEGERS, _ROOT_OF_HALF)), constant(INTEGERS, 23))
+    factor = builder.bitcast(builder.sub(word, builder.shl(exponent, constant(INTEGERS, 23))), FLOATS)
+    ratio = builder.fdiv(builder.fsub(factor, constant(FLOATS, 1.0)), builder.fadd(factor, constant(FLOATS, 1.0)))
+    rest = builder.fmul(ratio, _polynomial(builder, _LOG_SERIES, builder.fmul(ratio, ratio)))
+    return fused(builder, builder.sitofp(exponent, FLOATS), constant(FLOATS, math.log(2)), rest)
 
 
 _FUSE = ["contract"]
@@ -109,6 +131,7 @@ _binary(operator.or_, mask, mask, lambda builder, a, b: builder.or_(a, b))
 _unary(abs, lambda builder, a: call(builder, "llvm.fabs.v16f32", FLOATS, a))
 _unary(math.sqrt, lambda builder, a: call(builder, "llvm.sqrt.v16f32", FLOATS, a))
 _unary(math.exp2, _exp2)
+_unary(math.log, _log)
 
 
 @intrinsic

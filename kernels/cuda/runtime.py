@@ -21,6 +21,7 @@ from ..layout import Array
 
 SIMULATED = bool(numba.config.ENABLE_CUDASIM)
 WARP = 32
+MATRIX_BYTES = 8 << 10 if SIMULATED else 128 << 20  # of a matrix that fills the device in one product
 _CHUNK_BYTES = 16 << 20
 _COPY_THREADS = min(12, os.cpu_count() or 1)
 

@@ -167,11 +167,16 @@ def _predict_slab(tables: Tables, rows: Rows, words: Array, out: Array) -> None:
     )
 
 
+def flat_rows(x: Array) -> Rows:
+    """A matrix on the device, which is copied only where neither its rows nor its columns are contiguous."""
+    if x.flags.f_contiguous:
+        return Rows(x.T.ravel(), 1, len(x), len(x))
+    return Rows(xp.ascontiguousarray(x).ravel(), x.shape[1], 1, len(x))
+
+
 def predict(tables: Tables, x: Array) -> Array:
     """Float32 (rows, outputs) from a float32 matrix on the device."""
-    n, by_column = len(x), x.flags.f_contiguous
-    values = xp.ascontiguousarray(x.T if by_column else x).ravel()
-    row_step, feature_step = (1, n) if by_column else (x.shape[1], 1)
+    values, row_step, feature_step, n = flat_rows(x)
     out = xp.empty((n, tables.trees.n_outputs), xp.float32)
     row_bytes = max(int(tables.columns.count), 1)
     slab = max(min(-(-n // BLOCK), SCRATCH_BYTES // (BLOCK * row_bytes)), 1) * BLOCK

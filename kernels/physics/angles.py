@@ -14,9 +14,10 @@ COSINE_SERIES = tuple(float32((-1) ** n / math.factorial(2 * n)) for n in range(
 
 
 @formula
-def _series(terms: tuple[Real, ...], x: Real) -> Real:
-    total = float32(0)
-    for term in terms:
+def series(terms: tuple[Real, ...], x: Real) -> Real:
+    """A polynomial, from its highest power down."""
+    total = x * terms[0] + terms[1]
+    for term in terms[2:]:
         total = total * x + term
     return total
 
@@ -26,7 +27,7 @@ def sine_cosine(angle: Real) -> tuple[Real, Real]:
     """Within 2e-7 for angles of up to a few hundred turns."""
     quarters = int32(angle * float32(2 / math.pi) + (float32(0.5) if angle > float32(0) else float32(-0.5)))
     rest = (angle - float32(quarters) * QUARTER_HIGH) - float32(quarters) * QUARTER_LOW
-    sine, cosine = rest * _series(SINE_SERIES, rest * rest), _series(COSINE_SERIES, rest * rest)
+    sine, cosine = rest * series(SINE_SERIES, rest * rest), series(COSINE_SERIES, rest * rest)
     if quarters & 1:
         sine, cosine = cosine, -sine
     return (-sine, -cosine) if quarters & 2 else (sine, cosine)
