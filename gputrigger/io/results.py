@@ -9,8 +9,7 @@ from ..arrays import offsets_of
 from ..errors import InputError
 from ..result import Result
 from .jagged import flatten_column, gather_columns
-from .sources import Source, open_source
-from .writers import TREE
+from .sources import TREE, Source, open_source
 
 OUTPUT_VERSION = 1
 _STEP = 10_000

@@ -16,6 +16,7 @@ import uproot
 
 from ..errors import InputError, blaming, suggestion
 
+TREE = "events"
 RECORD_KEY = "gputrigger"  # where an output says what made it
 
 # libdeflate gives the same bytes as Python's zlib in half the time. uproot 5.7 documents ZLIB.library
@@ -30,6 +31,7 @@ class Source(ABC):
     path: str
     names: list[str]
     n_entries: int
+    tree_name = TREE
 
     @abstractmethod
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]: ...
@@ -55,6 +57,8 @@ class _Root(Source):
     def __init__(self, path: str, file: Any, tree: Any) -> None:
         self.path, self.file, self.tree, self.n_entries = path, file, tree, tree.num_entries
         self.names = _root_names(tree)
+        if isinstance(tree, uproot.TTree):
+            self.tree_name = tree.object_path.strip("/").partition(";")[0]
 
     def _record(self) -> str | None:
         return str(self.file[RECORD_KEY]) if self.file.classnames(cycle=False).get(RECORD_KEY) == "TObjString" else None
@@ -162,9 +166,12 @@ def _choose_tree(path: str, file: Any, asked: str | None, suits: Callable[[Colle
 
 @contextmanager
 def open_source(
-    path: str, tree: str | None = None, suits: Callable[[Collection[str]], bool] = bool
+    path: str, tree: str | None = None, suits: Callable[[Collection[str]], bool] = bool, text: bool = False
 ) -> Iterator[Source]:
-    """Open a path or URL by its content. Among several trees, take the only one whose columns `suits` accepts."""
+    """Open a path or URL by its content. Among several trees, take the only one whose columns `suits` accepts.
+
+    With `text`, any other file is read as CSV.
+    """
     with ExitStack() as stack:
         source: Source
         with blaming(InputError, f"{path}: cannot be read"):
@@ -180,6 +187,10 @@ def open_source(
                 file = stack.enter_context(uproot.open({path: None}, array_cache=None))
                 chosen = _choose_tree(path, file, tree, suits)
                 source = (_TTree if isinstance(chosen, uproot.TTree) else _RNTuple)(path, file, chosen)
+            elif magic and text:
+                from .csv_files import CsvSource
+
+                source = CsvSource(path)
             else:
                 raise InputError(f"{path}: cannot be read: it is {'neither ROOT nor Parquet' if magic else 'empty'}")
         yield source

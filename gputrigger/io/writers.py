@@ -1,4 +1,4 @@
-"""Writing one entry per event, to a TTree named `events` or to Parquet."""
+"""Writing events and tables, to a TTree or to Parquet."""
 
 import json
 import re
@@ -19,17 +19,16 @@ from ..result import Result
 from ..settings import PathLike
 from .atomic import replacing
 from .inputs import FORMATS
-from .sources import RECORD_KEY, Chunk
+from .sources import RECORD_KEY, TREE, Chunk
 
-TREE = "events"
 OWN_COUNTER = "n_of_"
 
 
 class Writer(ABC):
     """The first chunk sets the columns and their types."""
 
-    def __init__(self, file: IO[bytes], path: PathLike) -> None:
-        self.file, self.path = file, path
+    def __init__(self, file: IO[bytes], path: PathLike, table: str | None) -> None:
+        self.file, self.path, self.table = file, path, table
         self.types: dict[str, Any] = {}
         self.record: dict[str, Any] | None = None
 
@@ -70,11 +69,13 @@ class _RootWriter(Writer):
                 raise OutputError(
                     f"{self.path}: cannot write {name}, of type {array.type.content}, to a TTree; write Parquet"
                 )
-        counters = {name: _counter(name, chunk) for name, array in chunk.items() if _is_jagged(array)}
+        counters = {
+            name: _counter(name, chunk, self.table is None) for name, array in chunk.items() if _is_jagged(array)
+        }
         self.counters = set(counters.values())
         self.output = uproot.recreate(self.file, compression=uproot.ZSTD(1))
         types = {name: array.type.content for name, array in chunk.items() if name not in self.counters}
-        self.tree = self.output.mktree(TREE, types, counter_name=counters.__getitem__)
+        self.tree = self.output.mktree(self.table or TREE, types, counter_name=counters.__getitem__)
 
     def _extend(self, chunk: Chunk) -> None:
         self.tree.extend({name: _without_options(array) for name, array in chunk.items() if name not in self.counters})
@@ -85,10 +86,10 @@ class _RootWriter(Writer):
         self.output.close()
 
 
-def _counter(name: str, chunk: Chunk) -> str:
-    """The columns of one level share their counter, unless the chunk has one for this column alone."""
+def _counter(name: str, chunk: Chunk, events: bool) -> str:
+    """In events, the columns of one level share their counter, unless the chunk has one for this column alone."""
     own = OWN_COUNTER + name
-    return own if own in chunk or level_of(name) == "event" else f"n_{level_of(name)}s"
+    return own if own in chunk or not events or level_of(name) == "event" else f"n_{level_of(name)}s"
 
 
 def _is_jagged(array: Any) -> bool:
@@ -111,24 +112,25 @@ def _without_options(array: Any) -> Any:
     return array if any(ak.any(ak.is_none(array, axis)) for axis in range(array.ndim)) else ak.drop_none(array)
 
 
+def arrow_table(chunk: Chunk) -> Any:
+    import pyarrow
+
+    options = {"extensionarray": False, "list_to32": True, "string_to32": True}
+    arrays = {name: ak.to_arrow(array, **options) for name, array in chunk.items()}
+    fields = [pyarrow.field(name, array.type, chunk[name].layout.is_option) for name, array in arrays.items()]
+    return pyarrow.table(arrays, pyarrow.schema(fields))
+
+
 class _ParquetWriter(Writer):
-    def _table(self, chunk: Chunk) -> Any:
-        import pyarrow
-
-        options = {"extensionarray": False, "list_to32": True, "string_to32": True}
-        arrays = {name: ak.to_arrow(array, **options) for name, array in chunk.items()}
-        fields = [pyarrow.field(name, array.type, chunk[name].layout.is_option) for name, array in arrays.items()]
-        return pyarrow.table(arrays, pyarrow.schema(fields))
-
     def _start(self, chunk: Chunk) -> None:
         import pyarrow.parquet
 
         options = {"compression": "zstd", "use_dictionary": False, "write_statistics": False, "store_schema": False}
-        self.output = pyarrow.parquet.ParquetWriter(self.file, self._table(chunk).schema, **options)
+        self.output = pyarrow.parquet.ParquetWriter(self.file, arrow_table(chunk).schema, **options)
         self.empty = True
 
     def _extend(self, chunk: Chunk) -> None:
-        self.output.write_table(self._table(chunk))
+        self.output.write_table(arrow_table(chunk))
         self.empty = False
 
     def finish(self) -> None:
@@ -139,18 +141,28 @@ class _ParquetWriter(Writer):
         self.output.close()
 
 
-def format_of(path: PathLike) -> str:
+def format_of(path: PathLike, table: bool = False) -> str:
+    if table and Path(path).name.lower().removesuffix(".gz").endswith((".csv", ".tsv")):
+        return "csv"
     if (suffix := Path(path).suffix.lower()) not in FORMATS:
-        raise OutputError(f"{path}: an output's name must end in .root or .parquet")
+        raise OutputError(f"{path}: an output's name must end in .root{', .csv, .tsv' * table} or .parquet")
     return FORMATS[suffix]
 
 
+def _writer_of(format: str) -> type[Writer]:
+    if format == "csv":
+        from .csv_files import CsvWriter
+
+        return CsvWriter
+    return _RootWriter if format == "root" else _ParquetWriter
+
+
 @contextmanager
-def open_writer(path: PathLike) -> Iterator[Writer]:
-    """The file appears under its name only when the block has succeeded."""
-    kind = _RootWriter if format_of(path) == "root" else _ParquetWriter
+def open_writer(path: PathLike, table: str | None = None) -> Iterator[Writer]:
+    """For events, or for a `table` with this tree name. The file appears only when the block has succeeded."""
+    kind = _writer_of(format_of(path, table is not None))
     with replacing(path) as temporary, closing(temporary.open("r+b")) as file:
-        writer = kind(file, path)
+        writer = kind(file, path, table)
         try:
             yield writer
         except BaseException:

@@ -1,35 +1,23 @@
 """`make_report`: outputs of `run` in, one page and its JSON out."""
 
-import json
-import math
 from collections import Counter
 from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from ..defaults import RATE_BUDGET
-from ..errors import InputError, OutputError, SettingsError
-from ..io.atomic import protect_inputs, replacing
+from ..errors import InputError, SettingsError
 from ..io.inputs import Inputs, absolute, expand_inputs
 from ..io.results import iterate_results
 from ..settings import PathLike
 from ..version import __version__
 from .page import render
+from .publish import check_page, plain, publish
 from .sample import Sample, trigger_of
 from .scan import Scan, choose_threshold
 from .sums import LHC_RATE
 from .tracks import RocCurves
 
 REPORT_VERSION = 1
-
-
-def _plain(value: Any) -> Any:
-    """JSON has no NaN."""
-    if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
-    if isinstance(value, list):
-        return list(map(_plain, value))
-    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def _samples(files: dict[str, list[str]]) -> dict[str, Sample]:
@@ -77,13 +65,8 @@ def make_report(
     scan: the cut to scan, as LINE:NAME; by default the menu's first plain threshold.
     budget: the rate in Hz that the scanned line may have.
     """
-    page, record = Path(output), Path(output).with_suffix(".json")
-    if page.suffix.lower() not in (".html", ".htm"):
-        raise OutputError(f"{output}: a report's name must end in .html")
     files = {"minbias": expand_inputs(minbias), "signal": expand_inputs(signal), "other": expand_inputs(other)}
-    protect_inputs([page, record], [path for paths in files.values() for path in paths])
-    if record.is_file() and b'"report_version"' not in record.read_bytes()[:100]:
-        raise OutputError(f"{record}: the report's numbers would replace this file, which is no earlier report")
+    check_page(output, [path for paths in files.values() for path in paths])
     samples = _samples(files)
     scanner, roc = _scan(scan, [sample for kind, sample in samples.items() if kind != "other"]), RocCurves()
 
@@ -107,8 +90,6 @@ def make_report(
         "model": made_by["model"],
     }
     numbers |= {kind: samples[kind].numbers() if kind in samples else None for kind in files}
-    numbers = _plain(numbers | {"roc": roc.numbers(), "scan": scanner and scanner.numbers(budget)})
-    with replacing(page) as new_page, replacing(record) as new_record:
-        new_page.write_text(render(numbers), encoding="utf-8", errors="replace")
-        new_record.write_text(json.dumps(numbers, indent=1))
+    numbers = plain(numbers | {"roc": roc.numbers(), "scan": scanner and scanner.numbers(budget)})
+    publish(output, render(numbers), numbers)
     return numbers

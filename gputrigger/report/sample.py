@@ -4,8 +4,7 @@ from typing import Any
 
 from ..errors import InputError
 from ..io.results import read_record
-from ..io.sources import open_source
-from ..io.writers import TREE
+from ..io.sources import TREE, open_source
 from ..menu.lines import Line, Menu
 from ..result import Result
 from .lines import LineCounts, SignalCounts

@@ -1,0 +1,217 @@
+"""The one reader of flat tables: ROOT, Parquet and CSV files, and columns in memory."""
+
+import os
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Executor
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import awkward as ak
+import numpy as np
+
+from ..errors import InputError, SettingsError, blaming, suggestion
+from ..menu.expression import Expression
+from ..settings import PathLike
+from .atomic import protect_inputs
+from .inputs import is_url
+from .sources import Chunk, Source, open_source
+from .writers import format_of, open_writer
+
+Columns = dict[str, np.ndarray]
+CHUNK_VALUES = 1 << 23
+
+
+class _InMemory(Source):
+    def __init__(self, table: Any) -> None:
+        self.path = "the table"
+        with blaming(InputError, "a table must be a file, a data frame or a dictionary of columns"):
+            lists = (getattr(table, name, None) for name in ("column_names", "fields", "columns"))
+            keys = table if isinstance(table, Mapping) else next((own for own in lists if own is not None), None)
+            self.columns = {str(key): _as_array(table[key]) for key in (table.dtype.names if keys is None else keys)}
+            lengths = {len(values) for values in self.columns.values()}
+        if len(lengths) != 1:
+            raise InputError("a table needs columns, all of one length")
+        self.names, self.n_entries = list(self.columns), lengths.pop()
+
+    def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
+        for start in range(0, self.n_entries, step):
+            yield {name: self.columns[name][start : start + step] for name in names}
+
+    def _nothing(self, names: Sequence[str]) -> Chunk:
+        return {name: self.columns[name] for name in names}
+
+    def _record(self) -> None:
+        return None
+
+
+def _as_array(values: Any) -> Any:
+    if isinstance(values, ak.Array):
+        return values
+    values = np.asanyarray(values)
+    return values.astype(str) if values.dtype.kind in "OT" else values
+
+
+class Table:
+    """An open table. Wherever it takes a column's name, it also takes an expression over columns."""
+
+    def __init__(self, source: Source) -> None:
+        self.source, self.name, self.names = source, source.path, source.names
+
+    def _expression(self, text: str) -> Expression:
+        if text in self.names:
+            return Expression(f"col({text!r})")
+        try:
+            expression = Expression(text)
+        except SettingsError:
+            if not suggestion(text, self.names, 0.85) and any(sign in text for sign in "<>=!&|()*^"):
+                raise
+            missing = [text]
+        else:
+            if not (missing := [name for name in expression.names if name not in self.names]):
+                return expression
+        hint = (
+            suggestion(missing[0], self.names)
+            or f" It has {', '.join(self.names[:12])}{', …' * (len(self.names) > 12)}"
+        )
+        raise InputError(f"{self.name}: has no column '{missing[0]}'.{hint}")
+
+    def _flat(self, name: str, array: Any) -> np.ndarray:
+        """Missing numbers become NaN, and missing text becomes empty."""
+        try:
+            values = ak.to_numpy(array) if isinstance(array, ak.Array) else array
+        except (TypeError, ValueError):
+            values = None
+        if values is None or values.ndim != 1 or values.dtype.kind not in "biufUS":
+            raise InputError(f"{self.name}: {name} does not hold one number or word per row")
+        if values.dtype.kind in "US":
+            return np.ma.filled(values.astype(str), "")
+        if np.ma.is_masked(values):
+            return np.ma.filled(values if values.dtype.kind == "f" else values.astype(np.float64), np.nan)
+        return np.asarray(values)
+
+    def _numbers(self, name: str, values: np.ndarray, first: int) -> np.ndarray:
+        if values.dtype.kind != "U":
+            return values
+        for row, cell in enumerate(values.tolist()):
+            try:
+                float(cell.replace(",", ".") or "nan")
+            except ValueError:
+                raise InputError(
+                    f"{self.name}: {name} is not a number in row {first + row + 1}: {cell[:40]!r}"
+                ) from None
+        for row in np.flatnonzero(np.strings.count(values, ",") + np.strings.count(values, "."))[:1]:
+            raise InputError(
+                f"{self.name}: {name} is {str(values[row])!r} in row {first + row + 1}, which may have a thousands "
+                "separator or a decimal one; save it with decimal points and no thousands separators"
+            )
+        return np.where(values == "", "nan", values).astype(np.float64)
+
+    def chunks(
+        self, wanted: Iterable[str], text: Collection[str] = (), finite: bool = True, everything: bool = False
+    ) -> Iterator[tuple[Columns, Chunk]]:
+        """Pieces of the table: the wanted values, and the columns that were read, which may be `everything`.
+
+        Those in `text` may hold words. The others must be numbers, and `finite` ones unless that is false.
+        """
+        expressions = {name: self._expression(name) for name in (*wanted, *text)}
+        needed = list(dict.fromkeys(name for expression in expressions.values() for name in expression.names))
+        names = self.names if everything else needed or self.names[:1]
+        first = 0
+        for stored in self.source.chunks(names, max(CHUNK_VALUES // len(names), 1000)):
+            flat, count = {name: self._flat(name, stored[name]) for name in needed}, len(stored[names[0]])
+            columns = {}
+            for key, expression in expressions.items():
+                if key in text and key in flat:
+                    values = flat[key]
+                else:
+                    inputs = {name: self._numbers(name, flat[name], first) for name in expression.names}
+                    values = expression.evaluate(inputs.__getitem__)
+                columns[key] = values = np.full(count, values) if np.ndim(values) == 0 else values
+                if finite and values.dtype.kind in "fU":
+                    self._check_present(key, values, first)
+            yield columns, stored
+            first += count
+
+    def _check_present(self, name: str, values: np.ndarray, first: int) -> None:
+        if (absent := values == "" if values.dtype.kind == "U" else ~np.isfinite(values)).any():
+            raise InputError(f"{self.name}: {name} is missing or not finite in row {first + absent.argmax() + 1}")
+
+    def read(self, wanted: Iterable[str], text: Collection[str] = (), finite: bool = True) -> Columns:
+        """Whole columns; see `chunks`."""
+        parts = [columns for columns, _ in self.chunks(wanted, text, finite)]
+        return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+    def extend(
+        self,
+        output: PathLike,
+        wanted: Iterable[str],
+        compute: Callable[[Columns, int], Mapping[str, np.ndarray]],
+        text: Collection[str] = (),
+        finite: bool = True,
+    ) -> int:
+        """Copy the table with new columns, and return its number of rows.
+
+        `compute` takes a piece's wanted values and its first row. A new column replaces one of the same name.
+        """
+        return self._copy(
+            output, self.chunks(wanted, text, finite, everything=True), lambda c, rows: compute(c, rows.start)
+        )
+
+    def add(self, output: PathLike, new: Mapping[str, np.ndarray]) -> int:
+        """`extend`, with columns that are already known for all rows."""
+        pieces = self.chunks((), everything=True)
+        return self._copy(output, pieces, lambda _, rows: {name: values[rows] for name, values in new.items()})
+
+    def _copy(
+        self,
+        output: PathLike,
+        pieces: Iterable[tuple[Columns, Chunk]],
+        compute: Callable[[Columns, slice], Mapping[str, np.ndarray]],
+    ) -> int:
+        self.check_output(output)
+        done = 0
+        with open_writer(output, table=self.source.tree_name) as writer:
+            for columns, stored in pieces:
+                rows = slice(done, done := done + len(stored[self.names[0]]))
+                writer.write(
+                    {name: ak.Array(values) for name, values in (stored | dict(compute(columns, rows))).items()}
+                )
+        return done
+
+    def check_output(self, output: PathLike) -> None:
+        """Refuse a name that a copy of the table cannot have."""
+        format_of(output, table=True)
+        protect_inputs([output], [self.name])
+
+
+@contextmanager
+def open_table(table: Any, tree: str | None = None) -> Iterator[Table]:
+    """Open a path or URL, or take a dictionary of columns, a data frame, an Arrow table or a record array."""
+    if isinstance(table, Table):
+        yield table
+    elif isinstance(table, str | os.PathLike):
+        name = os.fspath(table)
+        # LHCb's ntuples have their luminosity in a second tree.
+        with open_source(
+            name if is_url(name) else str(Path(name).expanduser()),
+            tree,
+            lambda names: not all(name.startswith("IntegratedLuminosity") for name in names),
+            text=True,
+        ) as source:
+            yield Table(source)
+    else:
+        yield Table(_InMemory(table))
+
+
+def read_table(path: PathLike, columns: Iterable[str] | None = None, tree: str | None = None) -> Columns:
+    """A flat ROOT, Parquet or CSV table as NumPy arrays; `columns` may hold expressions, and is all by default."""
+    with open_table(path, tree) as table:
+        names = table.names if columns is None else [columns] if isinstance(columns, str) else list(columns)
+        return table.read((), text=names, finite=False)
+
+
+def write_table(table: Any, path: PathLike) -> None:
+    """Write columns to a file whose name ends in .root, .parquet, .csv or .tsv; the last two also with .gz."""
+    with open_table(table) as opened:
+        opened.add(path, {})
