@@ -7,7 +7,7 @@ import importlib
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .errors import GputriggerError, InputError, ModelError, OutputError, SettingsError, UnavailableError
+from .errors import FitError, GputriggerError, InputError, ModelError, OutputError, SettingsError, UnavailableError
 from .version import __version__
 
 if TYPE_CHECKING:
@@ -15,8 +15,13 @@ if TYPE_CHECKING:
     from .detector import Detector
     from .events import EventBatch
     from .io.events import iterate_events, read_events
+    from .io.tables import read_table, write_table
     from .io.writers import write_events
+    from .jobs.efficiency import EfficiencyTable
+    from .jobs.evaluate import evaluate
+    from .jobs.predict import predict_table
     from .jobs.run import run_files
+    from .jobs.sweights import add_sweights
     from .menu.lines import Menu
     from .models.load import load_model
     from .models.model import Model
@@ -32,24 +37,32 @@ if not (Path(__file__).parent / "kernels").is_dir():
 
 _HOMES = {
     "Detector": "detector",
+    "EfficiencyTable": "jobs.efficiency",
     "EventBatch": "events",
     "Menu": "menu.lines",
     "Model": "models.model",
     "Result": "result",
     "Trigger": "trigger",
+    "add_sweights": "jobs.sweights",
+    "evaluate": "jobs.evaluate",
     "iterate_events": "io.events",
     "load_model": "models.load",
     "make_report": "report.build",
+    "predict_table": "jobs.predict",
     "read_events": "io.events",
+    "read_table": "io.tables",
     "run_files": "jobs.run",
     "simulate": "simulation.generator",
     "validate": "validation",
     "write_events": "io.writers",
+    "write_table": "io.tables",
 }
 
 __all__ = [
     "Detector",
+    "EfficiencyTable",
     "EventBatch",
+    "FitError",
     "GputriggerError",
     "InputError",
     "Menu",
@@ -61,15 +74,20 @@ __all__ = [
     "Trigger",
     "UnavailableError",
     "__version__",
+    "add_sweights",
+    "evaluate",
     "iterate_events",
     "load_model",
     "make_report",
+    "predict_table",
     "read_events",
+    "read_table",
     "run_files",
     "simulate",
     "stats",
     "validate",
     "write_events",
+    "write_table",
 ]
 
 

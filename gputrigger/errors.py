@@ -23,6 +23,10 @@ class ModelError(GputriggerError, ValueError):
     """A damaged or unsupported model, or one that does not fit its input."""
 
 
+class FitError(GputriggerError, RuntimeError):
+    """A fit that does not converge, or does not describe its data."""
+
+
 class OutputError(GputriggerError, OSError):
     """An output that cannot be written."""
 

@@ -8,12 +8,15 @@ import typer
 
 from ..errors import GputriggerError
 from ..version import __version__
-from . import bench, demo, model, report, run, simulate, validate
+from . import bench, demo, efficiency, evaluate, model, predict, report, run, simulate, sweights, train, validate
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo.demo, simulate.simulate, run.run, validate.validate, bench.bench):
     app.command()(command)
 app.command(context_settings=report.SETTINGS)(report.report)
+for on_tables in (predict.predict, evaluate.evaluate, sweights.sweights, efficiency.efficiency):
+    app.command()(on_tables)
+app.add_typer(train.app, name="train")
 app.add_typer(model.app, name="model")
 
 

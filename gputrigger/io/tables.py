@@ -90,56 +90,75 @@ class Table:
             return np.ma.filled(values if values.dtype.kind == "f" else values.astype(np.float64), np.nan)
         return np.asarray(values)
 
-    def _numbers(self, name: str, values: np.ndarray, first: int) -> np.ndarray:
+    def _numbers(self, name: str, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if values.dtype.kind != "U":
             return values
         for row, cell in enumerate(values.tolist()):
             try:
                 float(cell.replace(",", ".") or "nan")
             except ValueError:
-                raise InputError(
-                    f"{self.name}: {name} is not a number in row {first + row + 1}: {cell[:40]!r}"
-                ) from None
+                raise InputError(f"{self.name}: {name} is not a number in row {rows[row]}: {cell[:40]!r}") from None
         for row in np.flatnonzero(np.strings.count(values, ",") + np.strings.count(values, "."))[:1]:
             raise InputError(
-                f"{self.name}: {name} is {str(values[row])!r} in row {first + row + 1}, which may have a thousands "
+                f"{self.name}: {name} is {str(values[row])!r} in row {rows[row]}, which may have a thousands "
                 "separator or a decimal one; save it with decimal points and no thousands separators"
             )
         return np.where(values == "", "nan", values).astype(np.float64)
 
+    def _values(self, key: str, expression: Expression, flat: Columns, rows: np.ndarray, text: bool) -> np.ndarray:
+        if text and key in flat:
+            return flat[key]
+        inputs = {name: self._numbers(name, flat[name], rows) for name in expression.names}
+        values = expression.evaluate(inputs.__getitem__)
+        return np.full(len(rows), values) if np.ndim(values) == 0 else values
+
+    def condition(self, name: str, values: np.ndarray) -> np.ndarray:
+        """The values of a cut, which may also be a column of 0 and 1."""
+        if values.dtype.kind != "b" and not ((values == 0) | (values == 1)).all():
+            raise SettingsError(f"'{name[:60]}' is a number, where a condition such as 'x > 0' is needed")
+        return values.astype(bool, copy=False)
+
     def chunks(
-        self, wanted: Iterable[str], text: Collection[str] = (), finite: bool = True, everything: bool = False
+        self,
+        wanted: Iterable[str],
+        text: Collection[str] = (),
+        finite: bool | Collection[str] = True,
+        everything: bool = False,
+        cut: str | None = None,
     ) -> Iterator[tuple[Columns, Chunk]]:
         """Pieces of the table: the wanted values, and the columns that were read, which may be `everything`.
 
-        Those in `text` may hold words. The others must be numbers, and `finite` ones unless that is false.
+        Those in `text` may hold words, and the others must be numbers. `finite` says which may not be missing
+        or infinite: all, none or some. With a `cut`, the values are those of the rows that pass.
         """
         expressions = {name: self._expression(name) for name in (*wanted, *text)}
-        needed = list(dict.fromkeys(name for expression in expressions.values() for name in expression.names))
+        selection = self._expression(cut) if cut else None
+        needed = list(dict.fromkeys(name for own in (*expressions.values(), selection) if own for name in own.names))
         names = self.names if everything else needed or self.names[:1]
-        first = 0
+        complete, done = expressions if finite is True else finite or (), 0
         for stored in self.source.chunks(names, max(CHUNK_VALUES // len(names), 1000)):
-            flat, count = {name: self._flat(name, stored[name]) for name in needed}, len(stored[names[0]])
-            columns = {}
-            for key, expression in expressions.items():
-                if key in text and key in flat:
-                    values = flat[key]
-                else:
-                    inputs = {name: self._numbers(name, flat[name], first) for name in expression.names}
-                    values = expression.evaluate(inputs.__getitem__)
-                columns[key] = values = np.full(count, values) if np.ndim(values) == 0 else values
-                if finite and values.dtype.kind in "fU":
-                    self._check_present(key, values, first)
+            flat = {name: self._flat(name, stored[name]) for name in needed}
+            rows = np.arange(done + 1, (done := done + len(stored[names[0]])) + 1)
+            if cut and selection:
+                kept = np.flatnonzero(self.condition(cut, self._values(cut, selection, flat, rows, False)))
+                flat, rows = {name: values[kept] for name, values in flat.items()}, rows[kept]
+            columns = {key: self._values(key, own, flat, rows, key in text) for key, own in expressions.items()}
+            for key in complete:
+                if (
+                    absent := columns[key] == "" if columns[key].dtype.kind == "U" else ~np.isfinite(columns[key])
+                ).any():
+                    raise InputError(f"{self.name}: {key} is missing or not finite in row {rows[absent.argmax()]}")
             yield columns, stored
-            first += count
 
-    def _check_present(self, name: str, values: np.ndarray, first: int) -> None:
-        if (absent := values == "" if values.dtype.kind == "U" else ~np.isfinite(values)).any():
-            raise InputError(f"{self.name}: {name} is missing or not finite in row {first + absent.argmax() + 1}")
-
-    def read(self, wanted: Iterable[str], text: Collection[str] = (), finite: bool = True) -> Columns:
+    def read(
+        self,
+        wanted: Iterable[str],
+        text: Collection[str] = (),
+        finite: bool | Collection[str] = True,
+        cut: str | None = None,
+    ) -> Columns:
         """Whole columns; see `chunks`."""
-        parts = [columns for columns, _ in self.chunks(wanted, text, finite)]
+        parts = [columns for columns, _ in self.chunks(wanted, text, finite, cut=cut)]
         return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
     def extend(
@@ -148,7 +167,7 @@ class Table:
         wanted: Iterable[str],
         compute: Callable[[Columns, int], Mapping[str, np.ndarray]],
         text: Collection[str] = (),
-        finite: bool = True,
+        finite: bool | Collection[str] = True,
     ) -> int:
         """Copy the table with new columns, and return its number of rows.
 

@@ -7,7 +7,7 @@ import numpy as np
 from ..arrays import owners, owners_at
 from ..menu.lines import Line
 from ..result import Result
-from ..stats import roc_curve
+from ..stats import Roc
 from .sums import FINE_BINS, bin_index, binned, event_weights, fine_index, share
 
 MUON = 13
@@ -19,7 +19,6 @@ EDGES = {
 # Whether muons have the higher values (1) or the lower.
 DISCRIMINANTS = {"track_d2": -1, "track_mu_dll": 1, "track_chi2_corr": -1, "track_score": 1}
 MASS_EDGES = np.geomspace(200, 12000, 201)
-CURVE_POINTS = 200
 
 
 class Identification:
@@ -76,14 +75,9 @@ class RocCurves:
         for name, sums in self.sums.items():
             if (sums.reshape(2, -1).sum(axis=1) > 0).all():
                 filled = np.flatnonzero(sums)
-                others, muons, _ = roc_curve(filled // FINE_BINS, filled % FINE_BINS, sums[filled])
-                along = np.cumsum(np.hypot(np.diff(others, prepend=0), np.diff(muons, prepend=0)))
-                shown = np.unique(np.searchsorted(along, np.linspace(0, along[-1], CURVE_POINTS)))
-                curves[name] = {
-                    "auc": float(np.trapezoid(muons, others)),
-                    "muon_efficiency": muons[shown].tolist(),
-                    "rejection": (1 - others[shown]).tolist(),
-                }
+                roc = Roc(filled // FINE_BINS, filled % FINE_BINS, sums[filled])
+                efficiency, rejection = roc.sketch().values()
+                curves[name] = {"auc": roc.area, "muon_efficiency": efficiency, "rejection": rejection}
         return curves
 
 
