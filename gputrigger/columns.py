@@ -56,6 +56,7 @@ KNOWN = {
     **dict.fromkeys(["track_ip", "track_ip_chi2", "track_fit_chi2_ndof"], _FINITE),
     **TRUTH,
     "track_label": _whole(np.int8, -1, 1),
+    "track_probe": TRUTH["track_pid"],
     **dict.fromkeys(["track_weight", "track_parent_mass"], _FINITE),
 }
 

@@ -2,3 +2,4 @@
 
 BATCH_EVENTS = 2500  # about 25 MB at Run 3 occupancy
 RATE_BUDGET = 100e3  # Hz
+PURITY, BACKGROUND_MUONS = 0.7, 0.02  # of simulated calibration samples

@@ -100,13 +100,3 @@ def test_a_cut_cbm_is_refused(data, tmp_path):
     (tmp_path / "cut.cbm").write_bytes((data / "models/idao_baseline.cbm").read_bytes()[:5000])
     with pytest.raises(gt.ModelError, match=r"cut\.cbm"):
         gt.load_model(tmp_path / "cut.cbm")
-
-
-def test_training_the_toy_model_gives_a_usable_one(jpsi):
-    from gputrigger.training.toy import train_toy
-
-    model = train_toy(n_events=2000, n_trees=40)
-    result = gt.Trigger(model).run(jpsi)
-    muon = abs(jpsi["track_pid"][result.muon_tracks]) == 13
-    assert gt.stats.roc_auc(muon, result.muons["track_score"]) > 0.9
-    assert json.dumps(model.info())

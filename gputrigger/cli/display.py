@@ -36,3 +36,18 @@ def progress(title: str) -> Iterator[Callable[[int, int | None], None]]:
     ) as bar:
         task = bar.add_task(title, total=None)
         yield lambda done, total: bar.update(task, completed=done, total=total)
+
+
+@contextmanager
+def stages() -> Iterator[Callable[[str, int, int | None], None]]:
+    """A line on standard error as each stage begins, so that a log shows them too, above one bar."""
+    begun: set[str] = set()
+    with progress("Training") as bar:
+
+        def show(stage: str, done: int, total: int | None) -> None:
+            if stage not in begun:
+                begun.add(stage)
+                print(stage, file=sys.stderr, flush=True)
+            bar(done, total)
+
+        yield show

@@ -49,3 +49,9 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def check_writable(path: str | os.PathLike[str]) -> None:
+    """Fail now, and not after a long job, where `replacing` would."""
+    with suppress(StopIteration), replacing(path):
+        raise StopIteration

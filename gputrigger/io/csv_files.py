@@ -38,18 +38,30 @@ class CsvSource(Source):
     def _open(self) -> Any:
         return fsspec.core.OpenFile(*fsspec.url_to_fs(self.path), compression="infer")
 
-    def _cells(self, names: Sequence[str]) -> Any:
+    def _options(self, names: Sequence[str]) -> tuple[Any, Any, Any]:
         def judge(row: Any) -> str:
             return "skip" if not row.text.strip() or row.text.startswith("#") else "error"
 
         layout = self.layout
-        reading = pyarrow.csv.ReadOptions(skip_rows=layout.skipped, column_names=self.names, block_size=LONGEST_ROW)
-        parsing = pyarrow.csv.ParseOptions(
-            delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=judge
+        return (
+            pyarrow.csv.ReadOptions(skip_rows=layout.skipped, column_names=self.names, block_size=LONGEST_ROW),
+            pyarrow.csv.ParseOptions(delimiter=layout.delimiter, newlines_in_values=True, invalid_row_handler=judge),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=names),
         )
-        converting = pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), include_columns=names)
+
+    def batches(self, names: Sequence[str]) -> Iterator[Any]:
+        """The cells as text, in one Arrow batch or more."""
+        if not self.has_rows:
+            yield pa.record_batch({name: pa.array([], pa.string()) for name in names})
+            return
         with self._open() as stream:
-            return pyarrow.csv.read_csv(stream, reading, parsing, converting)
+            yield from pyarrow.csv.open_csv(stream, *self._options(names))
+
+    def _cells(self, names: Sequence[str]) -> Any:
+        if not self.has_rows:
+            return pa.Table.from_batches(self.batches(names))
+        with self._open() as stream:
+            return pyarrow.csv.read_csv(stream, *self._options(names))
 
     def _without_empty_rows(self, cells: Any) -> Any:
         """Spreadsheets write rows of separators alone."""
@@ -62,19 +74,10 @@ class CsvSource(Source):
         return cells.filter(filled(cells if cells.num_columns == len(self.names) else self._cells(self.names)))
 
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
-        if not self.has_rows:
-            yield self._nothing(names)
-            return
         cells = self._without_empty_rows(self._cells(names))
         table = pa.table({name: typed(cells[name], self.layout.decimal_comma) for name in names})
         for start in range(0, max(len(table), 1), step):
             yield {name: ak.drop_none(ak.from_arrow(table[name].slice(start, step))) for name in names}
-
-    def _nothing(self, names: Sequence[str]) -> Chunk:
-        return {name: ak.values_astype(ak.Array([]), "float64") for name in names}
-
-    def _record(self) -> None:
-        return None
 
 
 class CsvWriter(Writer):

@@ -4,6 +4,7 @@ import os
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
+from pathlib import Path
 
 from .. import columns as schema
 from ..arrays import offsets_of
@@ -60,8 +61,14 @@ def open_events(
         }
         return (set(schema.REQUIRED) - set(mapping)) | read <= {branch.lower() for branch in branches}
 
-    with open_source(os.fspath(path), tree, suits) as source:
-        yield EventFile(source, mapping, as_detector(detector))
+    description, text = as_detector(detector), ".csv" in Path(path).name.lower()[-8:]
+    with open_source(os.fspath(path), tree, suits, text) as source:
+        if text:
+            from .csv_files import CsvSource
+            from .idao import IdaoSource
+
+            source = IdaoSource(source, description.geometry) if isinstance(source, CsvSource) else source
+        yield EventFile(source, mapping, description)
 
 
 def check_batch_events(batch_events: int) -> None:

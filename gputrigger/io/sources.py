@@ -36,16 +36,13 @@ class Source(ABC):
     @abstractmethod
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]: ...
 
-    @abstractmethod
-    def _nothing(self, names: Sequence[str]) -> Chunk: ...
-
-    @abstractmethod
-    def _record(self) -> str | bytes | None: ...
+    def _record(self) -> str | bytes | None:
+        return None
 
     def chunks(self, names: Sequence[str], step: int, pool: Executor | None = None) -> Iterator[Chunk]:
         """Awkward arrays of at most `step` entries. A file with no entries gives one empty chunk."""
         with blaming(InputError, f"{self.path}: cannot be read"):
-            yield from self._chunks(names, step, pool) if self.n_entries else [self._nothing(names)]
+            yield from self._chunks(names, step, pool)
 
     def record(self) -> dict[str, Any] | None:
         """What gputrigger noted in a file that it wrote."""
@@ -67,10 +64,10 @@ class _Root(Source):
 class _TTree(_Root):
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
         pools = {"decompression_executor": pool}
-        return self.tree.iterate(filter_branch=lambda branch: branch.name in names, step_size=step, how=dict, **pools)
-
-    def _nothing(self, names: Sequence[str]) -> Chunk:
-        return {name: self.tree[name].array(entry_stop=0) for name in names}
+        if not self.n_entries:
+            return iter([{name: self.tree[name].array(entry_stop=0) for name in names}])
+        wanted = set(names)
+        return self.tree.iterate(filter_branch=lambda branch: branch.name in wanted, step_size=step, how=dict, **pools)
 
 
 class _RNTuple(_Root):
@@ -90,9 +87,8 @@ class _RNTuple(_Root):
                 for at in range(0, stop - start, step):
                     yield {name: array[at : at + step] for name, array in arrays.items()}
                 start = stop
-
-    def _nothing(self, names: Sequence[str]) -> Chunk:
-        return self._read(names, 0, 0)
+        if not self.n_entries:
+            yield self._read(names, 0, 0)
 
 
 class _Parquet(Source):
@@ -119,11 +115,10 @@ class _Parquet(Source):
         tops = list(dict.fromkeys(self.paths[name][0] for name in names))
         for batch in self.file.iter_batches(step, columns=tops, use_threads=pool is not None):
             yield self._columns(batch, names)
+        if not self.n_entries:
+            import pyarrow
 
-    def _nothing(self, names: Sequence[str]) -> Chunk:
-        import pyarrow
-
-        return self._columns({field.name: pyarrow.array([], field.type) for field in self.file.schema_arrow}, names)
+            yield self._columns({field.name: pyarrow.array([], field.type) for field in self.file.schema_arrow}, names)
 
     def _record(self) -> bytes | None:
         return (self.file.metadata.metadata or {}).get(RECORD_KEY.encode())

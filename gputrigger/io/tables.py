@@ -15,7 +15,7 @@ from ..menu.expression import Expression
 from ..settings import PathLike
 from .atomic import protect_inputs
 from .inputs import is_url
-from .sources import Chunk, Source, open_source
+from .sources import TREE, Chunk, Source, open_source
 from .writers import format_of, open_writer
 
 Columns = dict[str, np.ndarray]
@@ -35,21 +35,19 @@ class _InMemory(Source):
         self.names, self.n_entries = list(self.columns), lengths.pop()
 
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
-        for start in range(0, self.n_entries, step):
+        for start in range(0, max(self.n_entries, 1), step):
             yield {name: self.columns[name][start : start + step] for name in names}
-
-    def _nothing(self, names: Sequence[str]) -> Chunk:
-        return {name: self.columns[name] for name in names}
-
-    def _record(self) -> None:
-        return None
 
 
 def _as_array(values: Any) -> Any:
     if isinstance(values, ak.Array):
         return values
-    values = np.asanyarray(values)
+    values = np.require(values, requirements="C")
     return values.astype(str) if values.dtype.kind in "OT" else values
+
+
+def _as_chunk(columns: Mapping[str, Any]) -> Chunk:
+    return {name: ak.Array(_as_array(values)) for name, values in columns.items()}
 
 
 class Table:
@@ -75,6 +73,9 @@ class Table:
             or f" It has {', '.join(self.names[:12])}{', …' * (len(self.names) > 12)}"
         )
         raise InputError(f"{self.name}: has no column '{missing[0]}'.{hint}")
+
+    def columns_in(self, *expressions: str) -> set[str]:
+        return {name for text in expressions for name in self._expression(text).names}
 
     def _flat(self, name: str, array: Any) -> np.ndarray:
         """Missing numbers become NaN, and missing text becomes empty."""
@@ -193,9 +194,7 @@ class Table:
         with open_writer(output, table=self.source.tree_name) as writer:
             for columns, stored in pieces:
                 rows = slice(done, done := done + len(stored[self.names[0]]))
-                writer.write(
-                    {name: ak.Array(values) for name, values in (stored | dict(compute(columns, rows))).items()}
-                )
+                writer.write(_as_chunk(stored | dict(compute(columns, rows))))
         return done
 
     def check_output(self, output: PathLike) -> None:
@@ -234,3 +233,10 @@ def write_table(table: Any, path: PathLike) -> None:
     """Write columns to a file whose name ends in .root, .parquet, .csv or .tsv; the last two also with .gz."""
     with open_table(table) as opened:
         opened.add(path, {})
+
+
+def write_pieces(pieces: Iterable[Columns], path: PathLike) -> None:
+    """`write_table`, for one piece after another."""
+    with open_writer(path, table=TREE) as writer:
+        for piece in pieces:
+            writer.write(_as_chunk(piece))

@@ -1,7 +1,8 @@
 """Oblivious trees: every node of a level asks the same question."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -71,6 +72,33 @@ class ObliviousTrees:
     @property
     def n_outputs(self) -> int:
         return len(self.bias)
+
+    @classmethod
+    def side_by_side(cls, members: Sequence[Self]) -> Self:
+        """One model whose outputs are those of several with one output each, on the same inputs."""
+        splits = {
+            name: np.concatenate([getattr(own, name) for own in members]) for name in ("depths", "features", "borders")
+        }
+        places = np.eye(len(members))
+        leaves = np.concatenate([own.leaves * own.scale * place for own, place in zip(members, places, strict=True)])
+        nan_is_high = np.any([own.nan_is_high for own in members], axis=0)
+        bias = np.concatenate([own.bias for own in members])
+        return cls(**splits, nan_is_high=nan_is_high, leaves=leaves, scale=np.ones(()), bias=bias)
+
+    def by_output(self) -> list[Self] | None:
+        """The reverse of `side_by_side`, where no tree adds to two outputs. Evaluating those apart skips the zeros."""
+        if self.n_outputs == 1 or not self.n_trees:
+            return None
+        sizes = 1 << self.depths
+        adds_to = np.logical_or.reduceat(self.leaves != 0, np.cumsum(sizes) - sizes)
+        if (adds_to.sum(axis=1) > 1).any():
+            return None
+        members = []
+        for k, own in enumerate(adds_to.T):
+            splits, leaves = np.repeat(own, self.depths), self.leaves[np.repeat(own, sizes), k : k + 1]
+            kept = {"depths": self.depths[own], "features": self.features[splits], "borders": self.borders[splits]}
+            members.append(replace(self, **kept, leaves=leaves, bias=self.bias[k : k + 1]))
+        return members
 
     def __iter__(self) -> Iterator[tuple[np.ndarray, np.ndarray, np.ndarray]]:
         """Each tree's features, borders and leaves."""

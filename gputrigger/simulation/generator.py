@@ -10,16 +10,18 @@ import numpy as np
 
 from ..arrays import offsets_of
 from ..backends import usable_cores
+from ..defaults import BACKGROUND_MUONS, PURITY
 from ..detector import Detector, as_detector
 from ..errors import SettingsError
 from ..events import EventBatch, concatenate
 from ..settings import PathLike
-from . import deposits, particles, tracking
+from . import deposits, particles, probes, tracking
 from .readout import read_out
 
 CHUNK = 500  # events; their arrays stay in the cache
 MOST_THREADS = 4  # more only wait for the interpreter
-SAMPLES = ("minbias", "jpsi")
+SAMPLES = ("minbias", "jpsi", *probes.SAMPLES, "species")  # their places seed them
+SPECIES_PER_EVENT = 12
 MUON_SHARE = 0.001
 # Of Weibull distributions: as in LHCb's simulation, tracks and hits spread by about half their mean.
 ACTIVITY_SHAPE, NOISE_SHAPE = 2.3, 4.5
@@ -30,6 +32,12 @@ class Conditions(NamedTuple):
     collisions: int
     noise: tuple[tuple[float, ...], ...]  # clusters per event by station and region, beside those of tracks
     cluster_sizes: tuple[float, ...]
+
+
+class Shares(NamedTuple):
+    muons: float
+    purity: float
+    background_muons: float
 
 
 CONDITIONS = {
@@ -49,14 +57,22 @@ CONDITIONS = {
 
 
 def _chunk(
-    number: int, conditions: Conditions, sample: str, seed: int, muon_share: float, detector: Detector
+    number: int, conditions: Conditions, sample: str, seed: int, shares: Shares, detector: Detector
 ) -> EventBatch:
     rng = np.random.default_rng([seed, SAMPLES.index(sample), number])
     activity, noisiness = (rng.weibull(k, CHUNK) / math.gamma(1 + 1 / k) for k in (ACTIVITY_SHAPE, NOISE_SHAPE))
-    made = particles.minimum_bias(rng, activity, conditions.tracks, conditions.collisions, muon_share)
+    made = particles.minimum_bias(rng, activity, conditions.tracks, conditions.collisions, shares.muons)
+    marks: dict[str, np.ndarray] = {}
     if sample == "jpsi":
-        made = particles.Particles(*map(np.hstack, zip(made, particles.jpsi_muons(rng, CHUNK), strict=True)))
-        made = made.take(np.argsort(made.event + rng.random(len(made.event))))
+        made = particles.joined(made, particles.jpsi_muons(rng, CHUNK))
+    elif sample == "species":
+        copies = SPECIES_PER_EVENT // len(particles.SPECIES_NAMES)
+        made = particles.joined(made, particles.every_species(rng, CHUNK, copies))
+    elif sample in probes.SAMPLES:
+        made, marks = probes.with_probes(rng, made, sample, CHUNK, shares.purity, shares.background_muons)
+    if sample != "minbias":
+        order = np.argsort(made.event + rng.random(len(made.event)))
+        made, marks = made.take(order), {name: values[order] for name, values in marks.items()}
 
     paths = tracking.through_magnet(made, detector)
     after, decay_z = tracking.decay_in_flight(rng, made, paths, detector.geometry.magnet_z)
@@ -78,7 +94,9 @@ def _chunk(
         "event": number * CHUNK + np.arange(CHUNK),
         "event_weight": np.ones(CHUNK),
     }
-    columns = events | tracking.measure(rng, made, paths, after, decay_z) | hits
+    columns = events | tracking.measure(rng, made, paths, after, decay_z) | marks | hits
+    if marks:
+        del columns["track_weight"]  # it comes from a fit
     return EventBatch(columns, track_offsets, hit_offsets, source="simulation", first_entry=number * CHUNK)
 
 
@@ -89,18 +107,23 @@ def simulate_batches(
     seed: int = 0,
     *,
     muon_share: float = MUON_SHARE,
+    purity: float = PURITY,
+    background_muons: float = BACKGROUND_MUONS,
     detector: Detector | PathLike | None = None,
     batch_events: int = 5 * CHUNK,
 ) -> Iterator[EventBatch]:
     """`simulate`, in batches of about `batch_events`; at least one, which may be empty."""
     if conditions not in CONDITIONS or sample not in SAMPLES:
-        raise SettingsError(f"conditions are run2 or run3 and samples minbias or jpsi, not {conditions} and {sample}")
-    if n_events < 0 or seed < 0 or not 0 <= muon_share <= 1:
-        raise SettingsError("the number of events and the seed cannot be negative, and the muon share is a fraction")
+        raise SettingsError(
+            f"conditions are run2 or run3 and samples {', '.join(SAMPLES)}; not {conditions} and {sample}"
+        )
+    shares = Shares(muon_share, purity, background_muons)
+    if n_events < 0 or seed < 0 or not all(0 <= share <= 1 for share in shares):
+        raise SettingsError("the number of events and the seed cannot be negative, and shares lie in 0..1")
     description, per_batch = as_detector(detector), -(-batch_events // CHUNK)
     numbers = range(max(-(-n_events // CHUNK), 1))
     make = partial(
-        _chunk, conditions=CONDITIONS[conditions], sample=sample, seed=seed, muon_share=muon_share, detector=description
+        _chunk, conditions=CONDITIONS[conditions], sample=sample, seed=seed, shares=shares, detector=description
     )
     with ThreadPoolExecutor(min(usable_cores(), MOST_THREADS)) as pool:
         for start in range(0, len(numbers), per_batch):
@@ -115,17 +138,19 @@ def simulate(
     seed: int = 0,
     *,
     muon_share: float = MUON_SHARE,
+    purity: float = PURITY,
+    background_muons: float = BACKGROUND_MUONS,
     detector: Detector | PathLike | None = None,
 ) -> EventBatch:
     """Toy events. A longer sample with the same arguments starts with the shorter one.
 
     conditions: the occupancy, 'run2' or 'run3'.
-    sample: 'minbias', or 'jpsi' to add a J/psi to two muons to each event.
+    sample: 'minbias', or 'jpsi' to add a J/psi to two muons to each event. 'calibration' adds probes of muons,
+        pions and protons; 'calibration-muons', 'calibration-pions' and 'calibration-protons' add one kind.
+        'species' adds two tracks of every species.
     muon_share: the share of muons among the other true tracks.
+    purity, background_muons: the share of probes that come from their decay, and of muons among the rest.
     """
+    shares = {"muon_share": muon_share, "purity": purity, "background_muons": background_muons}
     size = max(n_events, 1)
-    return next(
-        simulate_batches(
-            n_events, conditions, sample, seed, muon_share=muon_share, detector=detector, batch_events=size
-        )
-    )
+    return next(simulate_batches(n_events, conditions, sample, seed, **shares, detector=detector, batch_events=size))

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 GHOST, ELECTRON, MUON, PION, KAON, PROTON = 0, 11, 13, 211, 321, 2212
+SPECIES_NAMES = {GHOST: "ghost", ELECTRON: "electron", MUON: "muon", PION: "pion", KAON: "kaon", PROTON: "proton"}
+JPSI_PT = 2.2, 1150  # shape and scale of a gamma distribution
 MUON_MASS, JPSI_MASS = 105.658, 3096.9
 ETA_RANGE, LOWEST_P = (1.9, 5.2), 1500.0
 
@@ -28,6 +30,10 @@ class Particles(NamedTuple):
 
     def take(self, index: np.ndarray) -> "Particles":
         return Particles(*(values.take(index, axis=-1) for values in self))
+
+
+def joined(*parts: Particles) -> Particles:
+    return Particles(*map(np.hstack, zip(*parts, strict=True)))
 
 
 def norm(vectors: np.ndarray) -> np.ndarray:
@@ -73,6 +79,14 @@ def minimum_bias(
     return Particles(event, species, 2 * rng.integers(2, size=n) - 1, momentum, vertex, origin, np.zeros(n, bool))
 
 
+def every_species(rng: Generator, n_events: int, copies: int) -> Particles:
+    """`copies` prompt tracks of each species per event, ghosts included, with one spectrum; marked as signal."""
+    species = np.tile(list(SPECIES_NAMES), n_events * copies)
+    n, vertex = len(species), collision_points(rng, len(species))
+    event, momentum = np.arange(n) // (n // n_events), _spectrum(rng, np.full(n, 800.0))
+    return Particles(event, species, 2 * rng.integers(2, size=n) - 1, momentum, vertex, vertex, np.ones(n, bool))
+
+
 def two_body_decay(
     rng: Generator, parent: np.ndarray, mass: np.ndarray | float, first: float, second: float
 ) -> np.ndarray:
@@ -89,15 +103,23 @@ def _reconstructible(momentum: np.ndarray) -> np.ndarray:
     return (eta > ETA_RANGE[0]) & (eta < ETA_RANGE[1]) & (norm(momentum) > LOWEST_P)
 
 
+def reconstructible_decays(
+    rng: Generator, n: int, mass: float, first: float, second: float, pt_shape: float, pt_scale: float
+) -> tuple[np.ndarray, np.ndarray]:
+    """The momenta of parents and of their first daughters, where both daughters are in the acceptance."""
+    parent, daughter, pending = np.empty((3, n)), np.empty((3, n)), np.arange(n)
+    while len(pending):
+        pt, rapidity = rng.gamma(pt_shape, pt_scale, len(pending)), rng.uniform(2, 4.5, len(pending))
+        new = _momentum(pt, np.hypot(pt, mass) * np.sinh(rapidity), rng)
+        own = two_body_decay(rng, new, mass, first, second)
+        parent[:, pending], daughter[:, pending] = new, own
+        pending = pending[~(_reconstructible(own) & _reconstructible(new - own))]
+    return parent, daughter
+
+
 def jpsi_muons(rng: Generator, n_events: int) -> Particles:
     """One decay per event, with both muons in the acceptance; some come from b hadrons."""
-    parent, plus, pending = np.empty((3, n_events)), np.empty((3, n_events)), np.arange(n_events)
-    while len(pending):
-        pt, rapidity = rng.gamma(2.2, 1150, len(pending)), rng.uniform(2, 4.5, len(pending))
-        new = _momentum(pt, np.hypot(pt, JPSI_MASS) * np.sinh(rapidity), rng)
-        muon = two_body_decay(rng, new, JPSI_MASS, MUON_MASS, MUON_MASS)
-        parent[:, pending], plus[:, pending] = new, muon
-        pending = pending[~(_reconstructible(muon) & _reconstructible(new - muon))]
+    parent, plus = reconstructible_decays(rng, n_events, JPSI_MASS, MUON_MASS, MUON_MASS, *JPSI_PT)
     vertex, displaced = collision_points(rng, n_events), rng.random(n_events) < DISPLACED_JPSI_SHARE
     origin = vertex + parent / JPSI_MASS * rng.exponential(B_CTAU, n_events) * displaced
     return Particles(

@@ -54,10 +54,16 @@ def _choices(kind: str, asked: str, known: dict[str, Shape]) -> list[str]:
     return list(known) if asked == "auto" else [asked]
 
 
-def _best(spectrum: Spectrum, peaks: list[str], backgrounds: list[str]) -> _Attempt:
+def _without_peak(spectrum: Spectrum, backgrounds: list[str]) -> _Attempt:
+    attempts = (_minimise(spectrum, "gauss", name, {"signal": 0, "background": 1}, True) for name in backgrounds)
+    return min(attempts, key=lambda attempt: attempt.minuit.fval)
+
+
+def _best(spectrum: Spectrum, peaks: list[str], backgrounds: list[str], flat: _Attempt) -> _Attempt:
     """The converged fit with the least Bayesian information criterion."""
     penalty, attempts = np.log(spectrum.counts.sum()) / 2, []
-    bumps = [{"mean": mean, "sigma": sigma} for mean, sigma in spectrum.bumps()]
+    _, smooth = _parts(PEAKS["gauss"], BACKGROUNDS[flat.background], np.array(flat.minuit.values), spectrum.x)
+    bumps = [{"mean": mean, "sigma": sigma} for mean, sigma in spectrum.bumps(spectrum.counts.sum() * spectrum.shares(smooth))]
     for background in backgrounds:
         plain = min((_minimise(spectrum, "gauss", background, bump) for bump in bumps), key=lambda a: a.minuit.fval)
         start = plain.minuit.values.to_dict()
@@ -127,11 +133,8 @@ def _describe(attempt: _Attempt, spectrum: Spectrum, mass: np.ndarray, inside: n
     return MassFit(attempt.peak, attempt.background, values, errors, densities, weights, spectrum, expected)
 
 
-def _check_peak(attempt: _Attempt, spectrum: Spectrum, backgrounds: list[str]) -> None:
-    flat = min(
-        _minimise(spectrum, "gauss", name, {"signal": 0, "background": 1}, True).minuit.fval for name in backgrounds
-    )
-    significance = np.sqrt(2 * max(flat - attempt.minuit.fval, 0))
+def _check_peak(attempt: _Attempt, spectrum: Spectrum, flat: _Attempt) -> None:
+    significance = np.sqrt(2 * max(flat.minuit.fval - attempt.minuit.fval, 0))
     mean, sigma = attempt.minuit.values["mean", "sigma"]
     fit = f"the mass fit from {spectrum.low:.6g} to {spectrum.high:.6g}"
     if significance < LEAST_SIGNIFICANCE:
@@ -164,8 +167,9 @@ def fit_mass(
     if inside.sum() < FEWEST_ROWS or len(np.unique(mass[inside][:: inside.sum() // 50_000 + 1])) < FEWEST_VALUES:
         raise FitError(f"a mass fit needs {FEWEST_ROWS} rows in its range, with {FEWEST_VALUES} different values")
     spectrum = Spectrum(mass[inside], float(low), float(high))
-    attempt = _best(spectrum, peaks, backgrounds)
-    _check_peak(attempt, spectrum, backgrounds)
+    flat = _without_peak(spectrum, backgrounds)
+    attempt = _best(spectrum, peaks, backgrounds, flat)
+    _check_peak(attempt, spectrum, flat)
     fit = _describe(attempt, spectrum, mass, inside)
     chi2, ndof = (fit.summary()[name] for name in ("chi2", "ndof"))
     if chi2 > ndof + 5 * np.sqrt(2 * ndof) + MISFIT * fit.values["signal"]:

@@ -46,13 +46,13 @@ class Spectrum:
         """Where each of at most `bins` wider bins starts."""
         return np.linspace(0, len(self.counts), min(bins, len(self.counts)), endpoint=False).astype(int)
 
-    def bumps(self) -> list[tuple[float, float]]:
-        """The positions and widths at which a Gaussian stands out most from its surroundings."""
+    def bumps(self, smooth: np.ndarray) -> list[tuple[float, float]]:
+        """The positions and widths at which a Gaussian stands out most, given `smooth` counts without a peak."""
         bins, found = len(self.counts), []
         for width in np.geomspace(max(2 * NARROWEST, 0.7 / bins), WIDEST / 2, 6):
-            narrow, wide = (gaussian_filter1d(self.counts, k * width * bins, truncate=3) for k in (1, 2.5))
-            excess = (narrow - wide) * np.sqrt(width / (wide + 0.01 * self.counts.mean()))
-            margin = max(int(1.5 * width * bins), 1)  # a falling spectrum has its own bump at the edge
+            narrow, wide = (gaussian_filter1d(self.counts - smooth, k * width * bins, truncate=3) for k in (1, 2.5))
+            excess = (narrow - wide) * np.sqrt(width / (abs(wide + smooth) + 0.01 * self.counts.mean()))
+            margin = max(int(1.5 * width * bins), 1)
             at = margin + excess[margin:-margin].argmax()
             found.append((excess[at], (at + 0.5) / bins, width))
         return [(mean, width) for _, mean, width in sorted(found, reverse=True)[:3]]
