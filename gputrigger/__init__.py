@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from . import stats
     from .detector import Detector
     from .events import EventBatch
+    from .fastsim.quality import fastsim_report
+    from .fastsim.sampling import sample, sample_table
     from .io.events import iterate_events, read_events
     from .io.tables import read_table, write_table
     from .io.writers import write_events
@@ -23,11 +25,13 @@ if TYPE_CHECKING:
     from .jobs.run import run_files
     from .jobs.sweights import add_sweights
     from .menu.lines import Menu
+    from .models.generator import Generator, load_generator
     from .models.load import load_model
     from .models.model import Model
     from .report.build import make_report
     from .result import Result
     from .simulation.generator import simulate
+    from .training.fastsim import train_fastsim
     from .trigger import Trigger
     from .validation import validate
 
@@ -39,20 +43,26 @@ _HOMES = {
     "Detector": "detector",
     "EfficiencyTable": "jobs.efficiency",
     "EventBatch": "events",
+    "Generator": "models.generator",
     "Menu": "menu.lines",
     "Model": "models.model",
     "Result": "result",
     "Trigger": "trigger",
     "add_sweights": "jobs.sweights",
     "evaluate": "jobs.evaluate",
+    "fastsim_report": "fastsim.quality",
     "iterate_events": "io.events",
+    "load_generator": "models.generator",
     "load_model": "models.load",
     "make_report": "report.build",
     "predict_table": "jobs.predict",
     "read_events": "io.events",
     "read_table": "io.tables",
     "run_files": "jobs.run",
+    "sample": "fastsim.sampling",
+    "sample_table": "fastsim.sampling",
     "simulate": "simulation.generator",
+    "train_fastsim": "training.fastsim",
     "validate": "validation",
     "write_events": "io.writers",
     "write_table": "io.tables",
@@ -63,6 +73,7 @@ __all__ = [
     "EfficiencyTable",
     "EventBatch",
     "FitError",
+    "Generator",
     "GputriggerError",
     "InputError",
     "Menu",
@@ -76,15 +87,20 @@ __all__ = [
     "__version__",
     "add_sweights",
     "evaluate",
+    "fastsim_report",
     "iterate_events",
+    "load_generator",
     "load_model",
     "make_report",
     "predict_table",
     "read_events",
     "read_table",
     "run_files",
+    "sample",
+    "sample_table",
     "simulate",
     "stats",
+    "train_fastsim",
     "validate",
     "write_events",
     "write_table",

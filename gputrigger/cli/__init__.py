@@ -8,7 +8,22 @@ import typer
 
 from ..errors import GputriggerError
 from ..version import __version__
-from . import bench, demo, efficiency, evaluate, model, predict, report, run, simulate, sweights, train, validate
+from . import (
+    bench,
+    demo,
+    efficiency,
+    evaluate,
+    fastsim,
+    model,
+    predict,
+    report,
+    run,
+    simulate,
+    sweights,
+    train,
+    train_fastsim,
+    validate,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (demo.demo, simulate.simulate, run.run, validate.validate, bench.bench):
@@ -16,6 +31,9 @@ for command in (demo.demo, simulate.simulate, run.run, validate.validate, bench.
 app.command(context_settings=report.SETTINGS)(report.report)
 for on_tables in (predict.predict, evaluate.evaluate, sweights.sweights, efficiency.efficiency):
     app.command()(on_tables)
+app.command()(fastsim.fastsim)
+app.command()(fastsim.fastsim_report)
+train.app.command("fastsim")(train_fastsim.train_fastsim)
 app.add_typer(train.app, name="train")
 app.add_typer(model.app, name="model")
 

@@ -5,7 +5,7 @@ import io
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import IO, Any
+from typing import IO, Any, TypeVar
 
 import numpy as np
 
@@ -21,13 +21,14 @@ KINDS = {
     "checkpoint": "the checkpoint of an unfinished training, which the same command resumes",
 }
 Arrays = dict[str, np.ndarray]
+Value = TypeVar("Value")
 
 
-def prefixed(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+def prefixed(prefix: str, arrays: Mapping[str, Value]) -> dict[str, Value]:
     return {f"{prefix}.{name}": values for name, values in arrays.items()}
 
 
-def group(arrays: Mapping[str, np.ndarray], prefix: str) -> Arrays:
+def group(arrays: Mapping[str, Value], prefix: str) -> dict[str, Value]:
     """The inverse of `prefixed`."""
     return {name[len(prefix) + 1 :]: values for name, values in arrays.items() if name.startswith(f"{prefix}.")}
 

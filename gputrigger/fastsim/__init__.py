@@ -1,0 +1,1 @@
+"""Fast simulation with trained generators: sampling, and judging the samples. Nothing here imports PyTorch."""
