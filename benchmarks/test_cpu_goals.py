@@ -6,7 +6,7 @@ import pytest
 
 import gputrigger as gt
 from gputrigger.backends import usable_cores
-from gputrigger.bench import chain, files, trees
+from gputrigger.bench import chain, fastsim, files, trees
 from gputrigger.bench.direct import direct_baseline
 from gputrigger.bench.inputs import random_rows, random_trees
 from gputrigger.bench.timing import Contender, Timer
@@ -55,3 +55,9 @@ def test_files():
     as_typed = f"gputrigger run, {usable_cores()} thread{'s' * (usable_cores() > 1)}"
     assert rows[as_typed].ratio >= 1 / 1.5
     assert rows["gputrigger run, again"].seconds < 2.5
+
+
+@pytest.mark.parametrize("n_rows", [1, 100, 200_000])
+def test_the_thesis_generator_against_onnxruntime(ratio, n_rows):
+    work = fastsim.Work(fastsim.THESIS, n_rows)
+    assert ratio(work.ours(work.x, backend="cpu", threads=1), work.peer(fastsim.onnxruntime_run)) >= 1

@@ -76,7 +76,7 @@ def test_bands_widen_away_from_the_training_region(uncertainty):
     bands = gt.fastsim_report(table := toy(50_000, 2, [321]), generator)["bands"]
     print(*coverage_table(bands)[1], sep="\n")
     widths = [own["band"] for own in bands["coverage"]]
-    assert np.mean(widths[:5]) < widths[6] < widths[9]
+    assert max(widths[:5]) < min(widths[6:]) and widths[5] < widths[9]
     predicted, band = generator.summary().sample(table)["RichDLLk_syst"], generator.scan.band(table)
     print("RichDLLk_syst", medians := np.array([np.median(predicted[band == i]) for i in range(10)]).round(2))
     assert medians[:5].mean() < medians[9]

@@ -23,6 +23,7 @@ def test_bench_writes_checked_rows_and_a_plot(tmp_path):
         "cpu batch size",
         "cpu occupancy",
         "cpu trees",
+        "cpu fastsim",
         "files",
     }
     assert all(row["rate"] or "needs" in row["status"] for row in record["rows"])

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ..models.generator import Generator, Species
 from ..models.model import Model
 from ..models.network import Layer, Network
 from ..models.oblivious import ObliviousTrees
@@ -53,3 +54,10 @@ def random_sampler(n_inputs: int, n_latent: int, hidden: Sequence[int], n_target
     inputs = Curves(np.tile(np.sinh(grid / 2), (n_inputs, 1)), np.tile(grid, (n_inputs, 1)))
     targets = Curves(np.tile(grid, (n_targets, 1)), np.sinh(grid / 3) + np.arange(n_targets)[:, None])
     return Sampler(inputs, random_network([n_inputs + n_latent, *hidden, n_targets], seed), targets)
+
+
+def random_generator(n_inputs: int, n_latent: int, hidden: Sequence[int], n_targets: int) -> Generator:
+    """From the columns x0, x1, ... to y0, y1, ..."""
+    inputs, targets = (tuple(f"{letter}{i}" for i in range(n)) for letter, n in (("x", n_inputs), ("y", n_targets)))
+    sampler = random_sampler(n_inputs, n_latent, hidden, n_targets)
+    return Generator(inputs, targets, {None: Species((sampler,), None, sampler.inputs.x[:, [0, -1]].T)})

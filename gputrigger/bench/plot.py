@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 
 from .timing import Row
 
-_PEERS = ("CatBoost", "nvForest", "direct", "block per row", "uproot", "plain")
+_PEERS = ("CatBoost", "nvForest", "direct", "block per row", "uproot", "plain", "onnxruntime", "PyTorch")
 _AXES = {"size": "events per call", "occupancy": "hits per event"}
 
 

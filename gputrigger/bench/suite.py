@@ -13,11 +13,23 @@ from ..backends import choose_backend, cuda_runtime, has_gpu, usable_cores
 from ..errors import SettingsError, UnavailableError
 from ..io.atomic import replacing
 from ..version import __version__
-from . import chain, files, trees
+from . import chain, fastsim, files, trees
 from .timing import Row, Timer
 
-PARTS = ("chain", "trees", "transfer", "files")
-_PACKAGES = ("numpy", "numba", "numba-cuda", "cupy", "uproot", "awkward", "catboost", "treelite", "nvforest")
+PARTS = ("chain", "trees", "fastsim", "transfer", "files")
+_PACKAGES = (
+    "numpy",
+    "numba",
+    "numba-cuda",
+    "cupy",
+    "uproot",
+    "awkward",
+    "catboost",
+    "treelite",
+    "nvforest",
+    "torch",
+    "onnxruntime",
+)
 
 
 def plan_parts(backend: str, only: Sequence[str], scale: float) -> Sequence[Callable[[], Iterator[Row]]]:
@@ -31,11 +43,11 @@ def plan_parts(backend: str, only: Sequence[str], scale: float) -> Sequence[Call
     timer, parts = Timer(0.6 * min(scale, 1)), []
     if backend != "cuda":
         parts += [("chain", partial(chain.cpu_chain, timer)), ("trees", partial(trees.cpu_trees, timer))]
-        parts += [("files", partial(files.files, timer))]
+        parts += [("fastsim", partial(fastsim.cpu_fastsim, timer)), ("files", partial(files.files, timer))]
     if backend != "cpu" and has_gpu():
         timer = Timer(timer.seconds, wait=cuda_runtime().synchronize)
         parts += [("chain", partial(chain.gpu_chain, timer)), ("transfer", partial(chain.gpu_transfer, timer))]
-        parts += [("trees", partial(trees.gpu_trees, timer))]
+        parts += [("trees", partial(trees.gpu_trees, timer)), ("fastsim", partial(fastsim.gpu_fastsim, timer))]
     if not (chosen := [partial(part, scale) for name, part in parts if not only or name in only]):
         raise SettingsError("there is nothing to measure: transfer needs a GPU, and files is a part of the CPU's")
     return chosen

@@ -14,7 +14,8 @@ def bench(
         str, typer.Option(metavar="auto|cpu|cuda", help="auto measures the CPU, and the GPU if there is one.")
     ] = "auto",
     only: Annotated[
-        list[str] | None, typer.Option(metavar="chain|trees|transfer|files", help="Run this part; may be repeated.")
+        list[str] | None,
+        typer.Option(metavar="chain|trees|fastsim|transfer|files", help="Run this part; may be repeated."),
     ] = None,
     scale: Annotated[float, typer.Option(help="Multiplies the sizes of the inputs; 0.1 gives a first look.")] = 1.0,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For bench.json and bench.png.")] = Path("gputrigger-bench"),

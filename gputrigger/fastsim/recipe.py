@@ -30,7 +30,7 @@ class Recipe(Settings):
     learning_rate: float | None = Field(None, gt=0, le=1)
     decay: float = Field(0.03, gt=0, le=1)  # the last step's share of the learning rate
     penalty: float = Field(0.1, ge=0)
-    anchor: float = Field(10, ge=0)  # the weight of the energy score in the generator's loss
+    anchor: float | None = Field(None, ge=0)  # the weight of the energy score in the generator's loss
     holdout: float = Field(0.1, gt=0, le=0.5)
     uncertainty: Literal["none", "ensemble", "dropout", "structured-dropout"] = "none"
     members: int | None = Field(None, ge=2, le=MAX_MEMBERS)
@@ -48,14 +48,16 @@ class Recipe(Settings):
     def sized(self, effective_rows: float, n_targets: int) -> "Sized":
         """With every setting decided, for a sample as precise as this many unweighted rows."""
         information = effective_rows * n_targets
+        steps = min(100 * math.sqrt(effective_rows), 20_000 if information < 1_000_000 else 40_000)
         chosen: dict[str, Any] = {
             "layers": 3 if information < 100_000 else 4 if information < 2_000_000 else 5,
             "width": 32 if information < 3000 else 64 if information < 1_000_000 else 128,
-            "latent": min(2 + 2 * n_targets, MAX_LATENT),
+            "latent": 2 * n_targets - 1,
             "critic_outputs": 32,
             "slope": 0.1,
-            "learning_rate": 3e-3,
-            "steps": int(min(max(round(600 * information**0.3, -2), 1000), 50_000)),
+            "learning_rate": 5e-3,
+            "anchor": max(1000 / n_targets**3, 10),  # it sees all of one target, and little of how several go together
+            "steps": int(round(steps / (2 if self.uncertainty == "ensemble" else 1), -2)),
             "members": {"none": 1, "ensemble": 5}.get(self.uncertainty, 16),
         }
         chosen |= THESIS if self.preset == "thesis" else {}
@@ -68,6 +70,7 @@ class Sized(Recipe):
     latent: int
     critic_outputs: int
     slope: float
+    anchor: float
     steps: int
     learning_rate: float
     members: int

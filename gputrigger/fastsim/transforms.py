@@ -6,7 +6,7 @@ from scipy.special import ndtr, ndtri
 from ..models.sampler import Curves
 from ..stats.distances import effective_size, monotone_cdf, weighted_quantiles
 
-INPUT_KNOTS, TARGET_KNOTS = 129, 513
+INPUT_KNOTS, TARGET_KNOTS, COMMON_VALUES = 129, 513, 32
 
 
 def _grid(weight: np.ndarray, knots: int) -> np.ndarray:
@@ -48,11 +48,26 @@ def normal_scores(columns: np.ndarray, weight: np.ndarray, rng: np.random.Genera
     return scores
 
 
+def _quantile_knots(values: np.ndarray, weight: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Levels and their quantiles. The curve jumps on both sides of a common value, such as -999 or a flag's 0."""
+    distinct, cdf = monotone_cdf(values, weight)
+    present = np.diff(cdf, prepend=0) > 0
+    distinct, cdf = distinct[present], cdf[present]
+    share, levels = np.diff(cdf, prepend=0), ndtr(_grid(weight, TARGET_KNOTS))
+    common = np.argsort(share)[-COMMON_VALUES:]
+    common = common[share[common] > max(1e-3, 5 * abs(weight).max() / weight.sum())]
+    below = np.setdiff1d([common - 1, common], [-1, len(cdf) - 1])
+    places = np.concatenate([np.searchsorted(cdf, levels), below, below + 1])
+    levels = np.concatenate([levels, cdf[below], cdf[below]])
+    return np.sort(levels), distinct[np.sort(places)]
+
+
 def target_curves(columns: np.ndarray, weight: np.ndarray, drawn: np.ndarray, drawn_weight: np.ndarray) -> Curves:
     """From a generator's raw outputs `drawn` to the targets: quantile to quantile.
 
     A perfect generator's outputs are standard normal. Taking its real quantiles removes its overall bias.
     """
-    levels = ndtr(_grid(weight, TARGET_KNOTS))
-    raw = [weighted_quantiles(values, levels, drawn_weight) for values in drawn]
-    return Curves(np.array(raw), np.array([weighted_quantiles(values, levels, weight) for values in columns]))
+    levels, quantiles = zip(*(_quantile_knots(values, weight) for values in columns), strict=True)
+    raw = [weighted_quantiles(values, own, drawn_weight) for values, own in zip(drawn, levels, strict=True)]
+    size = max(map(len, raw))
+    return Curves(*(np.array([np.pad(own, (0, size - len(own)), "edge") for own in part]) for part in (raw, quantiles)))

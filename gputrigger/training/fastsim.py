@@ -73,11 +73,13 @@ def _torch(device: str, threads: int | None, recipes: Sequence[Sized]) -> Iterat
         raise SettingsError(f"the limit is {MAX_WEIGHTS:,} weights for a species' members together")
     large, before = max(own.batch * own.width**2 for own in recipes) >= THREADED_FROM, torch.get_num_threads()
     torch.set_num_threads(threads or (min(usable_cores(), 8) if large else 1))
+    torch.set_flush_denormal(True)  # the gradients of far tails would otherwise slow every product down
     try:
         with torch.enable_grad():
             yield device if device != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
     finally:
         torch.set_num_threads(before)
+        torch.set_flush_denormal(False)
 
 
 def train_fastsim(

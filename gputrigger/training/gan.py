@@ -41,12 +41,12 @@ class Member(nn.Module):
     def offer(self, scores: Tensor, step: int) -> None:
         """Keep the averaged generator, unless its held-out rows' scores are worse than the lowest so far.
 
-        A difference within its standard error is a tie, which goes to the generator that has trained for longer.
+        A difference within two standard errors is a tie, which goes to the generator that has trained for longer.
         """
         excess = scores - self.lowest_scores
         if lowest := scores.mean() < self.lowest_scores.mean():
             self.lowest_scores.copy_(scores)
-        if lowest or excess.mean() < excess.std() / len(excess) ** 0.5:
+        if lowest or excess.mean() < 2 * excess.std() / len(excess) ** 0.5:
             self.best.load_state_dict(self.average.state_dict())
             self.best_step.fill_(step)
 
@@ -133,7 +133,7 @@ class Gan:
                 parts = zip(self.members, rows.inputs.tensor_split(len(self.members)), strict=True)
                 ensemble = torch.cat([self._generate(other.generator, inputs, 1)[0] for other, inputs in parts])
             losses = losses - alpha * gan_losses.diversity(critic, generated[0], ensemble)
-        return (rows.weight * losses).mean()
+        return (rows.weight * losses + gan_losses.stray(generated)).mean()
 
     def schedule(self) -> tuple[float, float]:
         """The next step's learning rate, and its weight of the ensemble's diversity."""

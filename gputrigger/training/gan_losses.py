@@ -10,6 +10,7 @@ from torch import Tensor
 from torch.nn.functional import softplus
 
 Critic = Callable[[Tensor], Tensor]
+REACH = 4.0  # of normal scores
 
 
 def _length(vectors: Tensor) -> Tensor:
@@ -46,8 +47,13 @@ def critic_loss(loss: str, critic: Critic, real: Tensor, generated: Tensor, shar
 
 
 def diversity(critic: Critic, generated: Tensor, ensemble: Tensor) -> Tensor:
-    """How far a member's rows lie from the whole ensemble's, as its critic sees them."""
-    return _length(critic(generated) - critic(ensemble))
+    """How far a member's rows lie from the whole ensemble's, as its critic sees them, within the data's range."""
+    return _length(critic(generated.clamp(-REACH, REACH)) - critic(ensemble.clamp(-REACH, REACH)))
+
+
+def stray(generated: Tensor) -> Tensor:
+    """A penalty on leaving the data's range. Negative weights and `diversity` both reward running away."""
+    return (generated.abs() - REACH).relu().square().sum(dim=-1).mean(dim=0)
 
 
 def energy_score(real: Tensor, generated: Tensor) -> Tensor:
