@@ -12,6 +12,7 @@ from test_sampling import linear
 
 import gputrigger as gt
 from gputrigger.fastsim.recipe import Recipe
+from gputrigger.fastsim.study import Study
 from gputrigger.models.sampler import Curves
 
 torch = pytest.importorskip("torch")
@@ -208,6 +209,14 @@ def test_the_report_on_a_known_generator(shift):
     assert np.mean([own["band"] for own in efficiency]) == pytest.approx(0.1 * stats.norm.pdf(0.28), rel=0.1)
     covered = np.mean([own["covered_twice"] for own in found["bands"]["coverage"]])
     assert covered < 0.7 if shift else covered > 0.95
+
+
+def test_a_long_table_is_thinned_evenly(tmp_path, monkeypatch):
+    monkeypatch.setattr("gputrigger.fastsim.study.MAX_ROWS", 1000)
+    monkeypatch.setattr("gputrigger.io.tables.CHUNK_VALUES", 2 * 1001)
+    gt.write_table({"x": np.arange(3500), "y": np.zeros(3500)}, tmp_path / "long.csv")
+    study = Study(tmp_path / "long.csv", linear(["x"], "y", [0, 1]), None, (), None)
+    assert study.table_rows == 3500 and study.columns["x"].tolist() == list(range(0, 3500, 4))
 
 
 @pytest.mark.parametrize(

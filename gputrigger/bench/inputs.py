@@ -1,6 +1,7 @@
 """Seeded models and rows to time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +11,7 @@ from ..models.model import Model
 from ..models.network import Layer, Network
 from ..models.oblivious import ObliviousTrees
 from ..models.sampler import Curves, Sampler
+from ..reference.networks import predict
 
 
 def random_trees(
@@ -53,7 +55,11 @@ def random_sampler(n_inputs: int, n_latent: int, hidden: Sequence[int], n_target
     grid = np.linspace(-5, 5, 257)
     inputs = Curves(np.tile(np.sinh(grid / 2), (n_inputs, 1)), np.tile(grid, (n_inputs, 1)))
     targets = Curves(np.tile(grid, (n_targets, 1)), np.sinh(grid / 3) + np.arange(n_targets)[:, None])
-    return Sampler(inputs, random_network([n_inputs + n_latent, *hidden, n_targets], seed), targets)
+    network = random_network([n_inputs + n_latent, *hidden, n_targets], seed)
+    outputs, (*first, last) = predict(network, random_rows(1000, network.n_features)), network.layers
+    spread = outputs.std(axis=0)  # a trained generator's outputs are standard normal
+    last = Layer(last.weight / spread[:, None], (last.bias - outputs.mean(axis=0)) / spread)
+    return Sampler(inputs, replace(network, layers=(*first, last)), targets)
 
 
 def random_generator(n_inputs: int, n_latent: int, hidden: Sequence[int], n_targets: int) -> Generator:

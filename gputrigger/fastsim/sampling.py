@@ -98,8 +98,8 @@ def _draw(
 ) -> dict[str, Array]:
     new: dict[str, Array] = {}
     flags = []
+    columns = {name: values if name in chain.labels else backend.asarray(values) for name, values in given.items()}
     for member in range(chain.n_members if members else 1):
-        columns = {name: values if name in chain.labels else backend.asarray(values) for name, values in given.items()}
         for generator in chain.generators:
             step = _Step(generator, columns, backend, stream)
             columns |= (drawn := step.draw(member, half))

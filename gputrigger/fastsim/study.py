@@ -1,6 +1,6 @@
 """Real rows beside generated ones, species by species: what every part of the quality report starts from."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -51,6 +51,19 @@ class Part:
             yield rows if effective_size(self.weight[rows]) >= FEWEST_ROWS else None
 
 
+def _thinned(pieces: Iterable[Columns]) -> tuple[Columns, int]:
+    """Every row, or every second, fourth, ... so as to keep at most MAX_ROWS; and the number that there were."""
+    kept: Columns = {}
+    every, seen = 1, 0
+    for piece in pieces:
+        for name, values in piece.items():
+            kept[name] = np.concatenate([kept.get(name, values[:0]), values[-seen % every :: every]])
+        seen += len(values)
+        while seen > every * MAX_ROWS:
+            kept, every = {name: values[::2] for name, values in kept.items()}, 2 * every
+    return kept, seen
+
+
 class Study:
     def __init__(
         self,
@@ -65,14 +78,11 @@ class Study:
         if len(set(self.axes)) != len(self.axes) or len(self.axes) > 2:
             raise SettingsError("the report bins in one or two different columns")
         wanted = [*generator.inputs, *generator.targets, *self.axes, *filter(None, [weight])]
+        labels = [] if generator.by is None else [generator.by]
         with open_table(table, tree) as opened:
-            self.name, self.table_rows = opened.name, opened.source.n_entries
-            every, pieces, seen = -(-self.table_rows // MAX_ROWS) or 1, [], 0
-            for piece, _ in opened.chunks(wanted, [*filter(None, [generator.by])]):
-                pieces.append({name: values[-seen % every :: every].copy() for name, values in piece.items()})
-                seen += len(piece[wanted[0]])
-        self.columns = {name: np.concatenate([piece[name] for piece in pieces]) for name in pieces[0]}
-        self.table_rows, self.rows = seen, len(self.columns[wanted[0]])
+            self.name = opened.name
+            self.columns, self.table_rows = _thinned(piece for piece, _ in opened.chunks(wanted, labels))
+        self.rows = len(self.columns[wanted[0]])
         self.weight = np.ones(self.rows) if weight is None else self.columns[weight].astype(np.float64)
         self.draws, self.parts, first_row = min(GENERATED_ROWS // max(self.rows, 1), MAX_DRAWS), {}, 0
         for label, index in zip(generator.species, species_rows(generator, self.columns), strict=True):

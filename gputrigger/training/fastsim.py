@@ -69,8 +69,8 @@ def _torch(device: str, threads: int | None, recipes: Sequence[Sized]) -> Iterat
     torch = optional("torch", "train", "training a generator")
     if device == "cuda" and not torch.cuda.is_available():
         raise UnavailableError("PyTorch finds no GPU to train on")
-    if any(own.members * own.layers * own.width**2 > MAX_WEIGHTS for own in recipes):
-        raise SettingsError(f"the limit is {MAX_WEIGHTS:,} weights for a species' members together")
+    if any(own.members * own.layers * own.width * max(own.width, own.batch) > MAX_WEIGHTS for own in recipes):
+        raise SettingsError(f"the limit of members x layers x width x (width or batch) is {MAX_WEIGHTS:,}")
     large, before = max(own.batch * own.width**2 for own in recipes) >= THREADED_FROM, torch.get_num_threads()
     torch.set_num_threads(threads or (min(usable_cores(), 8) if large else 1))
     torch.set_flush_denormal(True)  # the gradients of far tails would otherwise slow every product down

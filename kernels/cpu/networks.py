@@ -3,7 +3,7 @@
 Rows lie across the vector lanes, so a row's outputs are the same bits wherever it stands.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numba
@@ -18,6 +18,8 @@ from ..physics.noise import four_uniform, two_normal
 from .lanes import LANES, data_of, load, pointers, store
 from .tile import BLOCK, OUTPUTS, VECTORS, multiply_tile
 from .workspace import scratch
+
+_entries: dict[np.dtype, Callable[..., None]] = {}
 
 
 class Stack(NamedTuple):
@@ -77,8 +79,10 @@ def _predict(x: Array, start: int, stop: int, all_stack: Stack, scaling: Scaling
 def predict(stack: Stack, scaling: Scaling, x: Array, out: Array, start: int, stop: int) -> None:
     """Fill rows start to stop of the float32 (rows, outputs) `out`, from an aligned float matrix."""
     arguments = start, stop, stack, scaling, scratch("network", 2 * stack.room, float32), out
-    matrix = numba.types.Array(numba.from_dtype(x.dtype), 2, "A", readonly=True)  # one compilation for all layouts
-    _predict.compile((matrix, *map(numba.typeof, arguments)))(x, *arguments)  # type: ignore[attr-defined]
+    if x.dtype not in _entries:  # one compilation for all layouts
+        matrix = numba.types.Array(numba.from_dtype(x.dtype), 2, "A", readonly=True)
+        _entries[x.dtype] = _predict.compile((matrix, *map(numba.typeof, arguments)))  # type: ignore[attr-defined]
+    _entries[x.dtype](x, *arguments)
 
 
 @cpu_helper
