@@ -1,14 +1,17 @@
 """Seeded models and rows to time."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
+from ..models.generator import Generator, Species
 from ..models.model import Model
 from ..models.network import Layer, Network
 from ..models.oblivious import ObliviousTrees
 from ..models.sampler import Curves, Sampler
+from ..reference.networks import predict
 
 
 def random_trees(
@@ -52,4 +55,15 @@ def random_sampler(n_inputs: int, n_latent: int, hidden: Sequence[int], n_target
     grid = np.linspace(-5, 5, 257)
     inputs = Curves(np.tile(np.sinh(grid / 2), (n_inputs, 1)), np.tile(grid, (n_inputs, 1)))
     targets = Curves(np.tile(grid, (n_targets, 1)), np.sinh(grid / 3) + np.arange(n_targets)[:, None])
-    return Sampler(inputs, random_network([n_inputs + n_latent, *hidden, n_targets], seed), targets)
+    network = random_network([n_inputs + n_latent, *hidden, n_targets], seed)
+    outputs, (*first, last) = predict(network, random_rows(1000, network.n_features)), network.layers
+    spread = outputs.std(axis=0)  # a trained generator's outputs are standard normal
+    last = Layer(last.weight / spread[:, None], (last.bias - outputs.mean(axis=0)) / spread)
+    return Sampler(inputs, replace(network, layers=(*first, last)), targets)
+
+
+def random_generator(n_inputs: int, n_latent: int, hidden: Sequence[int], n_targets: int) -> Generator:
+    """From the columns x0, x1, ... to y0, y1, ..."""
+    inputs, targets = (tuple(f"{letter}{i}" for i in range(n)) for letter, n in (("x", n_inputs), ("y", n_targets)))
+    sampler = random_sampler(n_inputs, n_latent, hidden, n_targets)
+    return Generator(inputs, targets, {None: Species((sampler,), None, sampler.inputs.x[:, [0, -1]].T)})
