@@ -58,7 +58,9 @@ def test_a_million_tracks_in_ten_minutes(million):
 
 def test_a_quarter_less_background_than_chi2_below_10_gev(million):
     slow = {name: values[million[0]["p"] < 10_000] for name, values in million[0].items()}
-    model, chi2 = (1 - Roc(slow["label"], x, slow["weight"]).rejection().value for x in (slow["score"], -slow["chi2_ndof"]))
+    model, chi2 = (
+        1 - Roc(slow["label"], x, slow["weight"]).rejection().value for x in (slow["score"], -slow["chi2_ndof"])
+    )
     print(f"background: {model:.4f} against {chi2:.4f}")
     assert model <= 0.75 * chi2
 
@@ -103,7 +105,11 @@ def test_only_raw_sweights_make_the_network_diverge():
 def test_the_losses_cost_at_most_twice_catboosts_own(rows, trees):
     rng = np.random.default_rng(0)
     signal = rng.random(rows) < 0.5
-    x, targets, seconds = rng.normal(0.2 * signal[:, None], 1, (rows, 23)).astype(np.float32), with_mass(signal, rng), {}
+    x, targets, seconds = (
+        rng.normal(0.2 * signal[:, None], 1, (rows, 23)).astype(np.float32),
+        with_mass(signal, rng),
+        {},
+    )
     for loss in 2 * ["labels", "constrained_mse", "likelihood"]:
         start = time.perf_counter()
         BoostedTrees(loss, trees).fit(x, targets[loss])

@@ -1,7 +1,5 @@
 """CatBoost's own `predict` is the oracle for its models."""
 
-import json
-
 import numpy as np
 import pytest
 from test_trees import hard_rows, mixed_model

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from helpers import cli
 from scipy import stats
 from scipy.special import expit
 from sklearn.utils.estimator_checks import check_estimator
@@ -17,7 +16,10 @@ from gputrigger.training import BoostedTrees, NeuralNetwork, SeparateBackgrounds
 from gputrigger.training.folds import assign_folds, out_of_fold
 from gputrigger.training.losses import LOSSES
 
-LEARNERS = {"trees": BoostedTrees(iterations=80, depth=3), "network": NeuralNetwork(hidden=(16,), epochs=8, batch_size=256, learning_rate=0.02)}
+LEARNERS = {
+    "trees": BoostedTrees(iterations=80, depth=3),
+    "network": NeuralNetwork(hidden=(16,), epochs=8, batch_size=256, learning_rate=0.02),
+}
 
 
 def with_masses(rng, signal):

@@ -32,7 +32,10 @@ def area(model, jpsi):
 
 @pytest.mark.parametrize(("probe", "mass"), [(13, 3096.9), (211, 1864.84), (2212, 1115.683)])
 def test_each_sample_is_a_peak_of_its_species_over_background(calibration, probe, mass):
-    own = {name: calibration[f"track_{name}"][calibration["track_probe"] == probe] for name in ("label", "signal", "pid", "pt", "parent_mass")}
+    own = {
+        name: calibration[f"track_{name}"][calibration["track_probe"] == probe]
+        for name in ("label", "signal", "pid", "pt", "parent_mass")
+    }
     fit, signal = fit_mass(own["parent_mass"]), own["signal"]
     assert set(own["label"]) == {probe == 13} and set(abs(own["pid"][signal])) == {probe}
     assert abs(fit.values["mean"] - mass) < 3.5 * fit.errors["mean"]
@@ -78,7 +81,18 @@ def test_the_command_repeats_the_call_whatever_the_files(calibration, trained, t
     gt.write_events(calibration[:2000], tmp_path / "a.root")
     gt.write_events(calibration[2000:], tmp_path / "b.parquet")
     options = [f"--{name}={value}" for name, value in QUICK.items()]
-    said = cli("train", "muon-id", "a.root", "b.parquet", "-o", "m.gtm", "--scores=s.root", "--plots=fits", *options, cwd=tmp_path)
+    said = cli(
+        "train",
+        "muon-id",
+        "a.root",
+        "b.parquet",
+        "-o",
+        "m.gtm",
+        "--scores=s.root",
+        "--plots=fits",
+        *options,
+        cwd=tmp_path,
+    )
     assert "Cross-validating" in said and len(list((tmp_path / "fits").iterdir())) == 3
     assert gt.load_model(tmp_path / "m.gtm").digest == trained.model.digest
     assert json.loads(cli("model", "info", tmp_path / "m.gtm", "--json"))["notes"]["inputs"] == ["a.root", "b.parquet"]

@@ -16,7 +16,9 @@ from gputrigger.stats import fit_mass, sweights
 def spectrum(seed, rows=8000, share=0.4, mean=0.5, sigma=0.04, fall=2.0):
     rng = np.random.default_rng(seed)
     signal = rng.random(rows) < share
-    return np.where(signal, rng.normal(mean, sigma, rows), stats.truncexpon.rvs(fall, 0, 1 / fall, rows, random_state=rng)), signal
+    return np.where(
+        signal, rng.normal(mean, sigma, rows), stats.truncexpon.rvs(fall, 0, 1 / fall, rows, random_state=rng)
+    ), signal
 
 
 def test_two_bins():

@@ -111,7 +111,10 @@ def global_pid(
 
     check_model_output(output, [], [table])
     settings: dict[str, Any] = {"trees": trees, "depth": depth, "epochs": epochs, "learning_rate": learning_rate}
-    settings |= {"hidden": hidden and options.names(hidden), "likelihoods": options.pairs(likelihood or [], "--likelihood")}
+    settings |= {
+        "hidden": hidden and options.names(hidden),
+        "likelihoods": options.pairs(likelihood or [], "--likelihood"),
+    }
     settings |= {"search": search, "seed": seed, "threads": threads, "tree": tree}
     with display.stages() as progress:
         columns = options.names(inputs) if inputs else None

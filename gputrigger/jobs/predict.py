@@ -1,6 +1,6 @@
 """A model's scores for a table."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -45,26 +45,39 @@ def predict_table(
     inputs: Sequence[str] | None = None,
     features: str | None = None,
     name: str | None = None,
+    priors: Mapping[Any, float | str] | None = None,
     *,
     backend: str = "auto",
     threads: int | None = None,
     tree: str | None = None,
 ) -> Prediction:
-    """Copy a table with a model's raw scores, in `score`, or in `score_0`, `score_1`… for several outputs.
+    """Copy a table with a model's outputs: `prob_<class>` where it has classes, or else its raw `score`.
+
+    Several raw scores are `score_0`, `score_1` and so on.
 
     inputs: columns or expressions in the model's order; by default those with its features' names.
     features: the trigger's feature set that a model without names takes.
-    name: in place of `score`.
+    name: in place of `prob` or `score`.
+    priors: each class's share in this table, as a number or an expression.
     """
     protect_inputs([output], [model])
     loaded = load_model(model).with_features(features) if features else load_model(model)
-    chosen, stem = choose_backend(backend, threads).name, name or "score"
-    added = [stem] if loaded.n_outputs == 1 else [f"{stem}_{k}" for k in range(loaded.n_outputs)]
+    chosen, classes = choose_backend(backend, threads).name, loaded.classes
+    stem, endings = name or ("prob" if classes else "score"), classes.names if classes else range(loaded.n_outputs)
+    added = [f"{stem}_{ending}" for ending in endings] if len(endings) > 1 else [stem]
+    shares = {key: str(share) for key, share in (priors or {}).items()}
     with open_table(table, tree) as opened:
         wanted = _inputs(loaded, opened, inputs)
 
-        def scores(columns: Columns, first: int) -> Columns:
-            raw = loaded.predict(np.array([columns[column] for column in wanted]).T, chosen, threads)
-            return dict(zip(added, raw.reshape(-1, len(added)).T.copy(), strict=True))
+        def outputs(columns: Columns, first: int) -> Columns:
+            x, own = (
+                np.array([columns[column] for column in wanted]).T,
+                {key: columns[text] for key, text in shares.items()},
+            )
+            if classes or own:
+                values = loaded.predict_proba(x, own or None, chosen, threads)
+            else:
+                values = loaded.predict(x, chosen, threads).reshape(-1, len(added))
+            return dict(zip(added, values.T, strict=True))
 
-        return Prediction(opened.extend(output, wanted, scores, finite=False), added, chosen)
+        return Prediction(opened.extend(output, [*wanted, *shares.values()], outputs, finite=False), added, chosen)

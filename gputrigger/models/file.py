@@ -12,6 +12,7 @@ from . import archive
 from .archive import group, prefixed
 from .calibration import Calibration
 from .catboost_json import to_catboost_json
+from .classes import Classes
 from .forest import Forest
 from .model import Model
 from .network import Network
@@ -40,6 +41,9 @@ def contents(model: Model) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         arrays = prefixed("trees", vars(model.trees))
     if model.calibration is not None:
         arrays |= prefixed("mu_dll", vars(model.calibration))
+    if model.classes is not None:
+        header |= {"classes": model.classes.names, "link": model.classes.link}
+        arrays |= prefixed("classes", model.classes.arrays())
     return header, arrays
 
 
@@ -77,4 +81,5 @@ def read(data: bytes) -> Model:
         feature_set=header["feature_set"],
         calibration=Calibration(**calibration) if calibration else None,
         notes=dict(header["notes"]),
+        classes=Classes(header["classes"], header["link"], **group(arrays, "classes")) if "classes" in header else None,
     )

@@ -1,7 +1,8 @@
 """Trees or a network, with what the trigger must know about them."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -11,14 +12,21 @@ from ..backends import choose_backend
 from ..backends.base import Evaluate
 from ..errors import InputError, ModelError, blaming, suggestion
 from ..features import FEATURE_SETS, check_feature_set, match_features
+from ..menu.expression import Expression
 from .archive import digest_of
 from .calibration import Calibration
+from .classes import Classes
 from .forest import Forest
 from .network import Network
 from .oblivious import ObliviousTrees
 
 if TYPE_CHECKING:
     from ..settings import PathLike
+
+
+def _side_by_side(members: list[Evaluate], x: Array) -> Array:
+    scores = [evaluate(x) for evaluate in members]
+    return namespace(scores[0]).stack(scores, axis=1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,6 +39,7 @@ class Model:
     calibration: Calibration | None = None
     notes: dict[str, Any] = field(default_factory=dict)  # how it was made
     source: str = "model"
+    classes: Classes | None = None  # what turns its outputs into probabilities
 
     def __post_init__(self) -> None:
         names = self.feature_names
@@ -38,6 +47,8 @@ class Model:
             raise ModelError(f"it has {self.n_features} features, but {len(names)} names")
         if self.feature_set not in (None, "run2", "run3"):
             raise ModelError(f"its feature set {self.feature_set!r} is unknown")
+        if self.classes is not None and len(self.classes.names) != self.n_outputs:
+            raise ModelError(f"it has {self.n_outputs} outputs, but {len(self.classes.names)} classes")
 
     def __repr__(self) -> str:
         parts = f"{len(self.trees.layers)} layers" if isinstance(self.trees, Network) else f"{self.trees.n_trees} trees"
@@ -70,14 +81,29 @@ class Model:
             return scores
         return namespace(x).asarray(scores) if on_device(x) else to_host(scores)
 
+    def predict_proba(
+        self, x: Any, priors: Mapping[Any, Any] | None = None, backend: str = "auto", threads: int | None = None
+    ) -> Array:
+        """(rows, classes) of calibrated probabilities, in the order of `classes.names`.
+
+        priors: each class's share in this sample, where those are not the training sample's.
+        """
+        if self.classes is None:
+            raise ModelError(f"{self.source}: it has no calibrated classes, as `train global-pid` gives them")
+        return self.classes.probabilities(self.predict(x, backend, threads), priors)
+
     def evaluator(self, backend: str, threads: int | None = None) -> Evaluate:
         """`predict` for a matrix of the right shape, with the scores left on the back end's device."""
         if (evaluate := self._evaluators.get((backend, threads))) is None:
             chosen = choose_backend(backend, threads)
             if isinstance(self.trees, Network):
                 evaluate = chosen.network(self.trees)
+            elif isinstance(self.trees, Forest):
+                evaluate = chosen.forest(self.trees)
+            elif members := self.trees.by_output():
+                evaluate = partial(_side_by_side, list(map(chosen.oblivious, members)))
             else:
-                evaluate = chosen.forest(self.trees) if isinstance(self.trees, Forest) else chosen.oblivious(self.trees)
+                evaluate = chosen.oblivious(self.trees)
             self._evaluators[backend, threads] = evaluate
         return evaluate
 
@@ -97,10 +123,22 @@ class Model:
         if isinstance(x, dict) or hasattr(x, "columns"):
             have = list(x.keys() if hasattr(x, "keys") else getattr(x, "column_names", x.columns))
             keys = {str(key).replace(" ", "_"): key for key in have} | {key: key for key in have}  # as LightGBM renames
-            if missing := [name for name in self.feature_names or () if name not in keys]:
-                hint = suggestion(missing[0], map(str, have))
-                raise InputError(f"{self.source}: the input has no column '{missing[0]}'.{hint}")
-            columns = [x[keys[name]] for name in self.feature_names or have]
+
+            def column(name: str) -> Any:
+                if name not in keys:
+                    raise InputError(
+                        f"{self.source}: the input has no column '{name}'.{suggestion(name, map(str, have))}"
+                    )
+                return x[keys[name]]
+
+            def derived(name: str) -> Any:
+                """`train global-pid` may have been given an expression as an input."""
+                return Expression(name).evaluate(lambda word: np.asarray(column(word))) + np.zeros(len(x[have[0]]))
+
+            columns = [
+                column(name) if name in keys or not self.classes else derived(name)
+                for name in self.feature_names or have
+            ]
             with blaming(InputError, f"{self.source}: the input's columns do not form a table"):
                 x = namespace(columns[0]).stack(columns).T
         if np.ma.isMaskedArray(x):
@@ -139,6 +177,7 @@ class Model:
             "feature_names": self.feature_names and list(self.feature_names),
             "feature_set": self.feature_set,
             "mu_dll_calibration": self.calibration is not None,
+            **({"classes": list(self.classes.names)} if self.classes else {}),
             "sha256": self.digest,
             "notes": self.notes,
         }

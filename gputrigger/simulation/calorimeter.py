@@ -85,7 +85,9 @@ def calorimeter_response(
 
     for layer, (response, pile_up) in LAYERS.items():
         mixtures = response(p) | {GHOST: _NOTHING}
-        energy = np.select([kind == code for code in mixtures], [_draw(rng, mixture, n) for mixture in mixtures.values()])
+        energy = np.select(
+            [kind == code for code in mixtures], [_draw(rng, mixture, n) for mixture in mixtures.values()]
+        )
         energy += rng.gamma(0.5, 2 * pile_up * crowding)
         add(f"Calo{layer}E", layer, energy)
         names = {ELECTRON: "PrsPIDE"} if layer == "Prs" else {ELECTRON: f"{layer}PIDe", MUON: f"{layer}PIDmu"}

@@ -96,7 +96,10 @@ def _combined(columns: Columns, muon_dll: np.ndarray) -> Columns:
 
 def _rows(rng: Generator, batch: EventBatch, chain: _MuonChain) -> Columns:
     track = np.flatnonzero(batch["track_signal"])
-    species, n_tracks = abs(batch["track_pid"][track]), np.diff(batch.track_offsets)[owners_at(batch.track_offsets, track)]
+    species, n_tracks = (
+        abs(batch["track_pid"][track]),
+        np.diff(batch.track_offsets)[owners_at(batch.track_offsets, track)],
+    )
     p = batch["track_p"][track].astype(np.float64)
     eta = np.arccosh(p / batch["track_pt"][track])
     muon_columns, muon_dll = chain.columns(batch, track)
@@ -105,7 +108,9 @@ def _rows(rng: Generator, batch: EventBatch, chain: _MuonChain) -> Columns:
     columns |= calorimeter_response(rng, species, p, eta, _at(batch, track, CALORIMETER_Z), n_tracks) | muon_columns
     columns |= _combined(columns, muon_dll)
     label = np.array(list(SPECIES_NAMES.values()))[np.searchsorted(list(SPECIES_NAMES), species)]
-    return {"label": label} | {name: x.astype(np.float32 if x.dtype.kind == "f" else np.int16) for name, x in columns.items()}
+    return {"label": label} | {
+        name: x.astype(np.float32 if x.dtype.kind == "f" else np.int16) for name, x in columns.items()
+    }
 
 
 def pid_tables(rows: int, seed: int = 0, conditions: str = "run3") -> Iterator[Columns]:

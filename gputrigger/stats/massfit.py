@@ -63,7 +63,10 @@ def _best(spectrum: Spectrum, peaks: list[str], backgrounds: list[str], flat: _A
     """The converged fit with the least Bayesian information criterion."""
     penalty, attempts = np.log(spectrum.counts.sum()) / 2, []
     _, smooth = _parts(PEAKS["gauss"], BACKGROUNDS[flat.background], np.array(flat.minuit.values), spectrum.x)
-    bumps = [{"mean": mean, "sigma": sigma} for mean, sigma in spectrum.bumps(spectrum.counts.sum() * spectrum.shares(smooth))]
+    bumps = [
+        {"mean": mean, "sigma": sigma}
+        for mean, sigma in spectrum.bumps(spectrum.counts.sum() * spectrum.shares(smooth))
+    ]
     for background in backgrounds:
         plain = min((_minimise(spectrum, "gauss", background, bump) for bump in bumps), key=lambda a: a.minuit.fval)
         start = plain.minuit.values.to_dict()

@@ -24,7 +24,15 @@ _HOMES = {
     "train_muon_id": ("muon_id", "catboost"),
 }
 
-__all__ = ["BoostedTrees", "NeuralNetwork", "SeparateBackgrounds", "reweight", "reweight_table", "train_global_pid", "train_muon_id"]
+__all__ = [
+    "BoostedTrees",
+    "NeuralNetwork",
+    "SeparateBackgrounds",
+    "reweight",
+    "reweight_table",
+    "train_global_pid",
+    "train_muon_id",
+]
 
 
 def __getattr__(name: str) -> Any:

@@ -95,7 +95,7 @@ def train_global_pid(
 ) -> GlobalPid:
     """Train on four fifths of a table, and calibrate the probabilities on the rest.
 
-    inputs: columns or expressions. By default all that hold numbers, but for identifiers, weights and copies of the label.
+    inputs: columns or expressions. By default all numeric ones but identifiers, weights and copies of the label.
     weight: may be sWeights.
     method: 'catboost' (one against the rest), 'deep', 'probnn' or 'likelihoods'.
     search: this many further tries with random settings; the one with the least held-out cross-entropy is kept.

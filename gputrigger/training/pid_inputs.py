@@ -12,7 +12,9 @@ from ..pid_variables import HYPOTHESES, LIKELIHOODS
 from ..simulation.particles import SPECIES_NAMES
 
 _BOOKKEEPING = r"(?i)(run|event|evt)_?(number|num|no|id)?|id|index|entry|fold|(.*_)?s?weights?|prob_.*|__.*|Unnamed: .*"
-_SPELLINGS = {short: name for name, short in HYPOTHESES.items()} | {str(code): name for code, name in SPECIES_NAMES.items()}
+_SPELLINGS = {short: name for name, short in HYPOTHESES.items()} | {
+    str(code): name for code, name in SPECIES_NAMES.items()
+}
 
 
 def _unfit(name: str, values: np.ndarray, label: np.ndarray, first: np.ndarray) -> str | None:
@@ -54,5 +56,7 @@ def likelihood_sums(classes: list[str], given: Mapping[str, str]) -> list[str]:
         raise SettingsError(f"the table has no class '{unknown[0]}'.{suggestion(unknown[0], classes)}")
     sums = [given.get(name) or LIKELIHOODS.get(_SPELLINGS.get(name.lower(), name.lower()), "") for name in classes]
     if not all(sums):
-        raise SettingsError(f"give the log-likelihood of the class {classes[sums.index('')]} as --likelihood CLASS=EXPR")
+        raise SettingsError(
+            f"give the log-likelihood of the class {classes[sums.index('')]} as --likelihood CLASS=EXPR"
+        )
     return sums
