@@ -211,6 +211,16 @@ def test_the_report_on_a_known_generator(shift):
     assert covered < 0.7 if shift else covered > 0.95
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
+def test_constant_and_boolean_columns(tmp_path):
+    table = {"x": np.ones(200), "y": np.full(200, 2.5), "flag": np.ones(200, bool)}
+    generator = gt.train_fastsim(table, "x", ["y", "flag"], steps=10, **TINY)
+    assert [set(values) for values in generator.sample(table).values()] == [{2.5}, {1}, {False}]
+    found = gt.fastsim_report(table, generator, tmp_path / "report.html")
+    assert found["distributions"]["species"]["all rows"]["flag"]["all"]["ks"] == pytest.approx(0, abs=1e-12)
+    assert "cannot be trained" in found["species"]["all rows"]["classifier"]["left_out"]
+
+
 def test_a_long_table_is_thinned_evenly(tmp_path, monkeypatch):
     monkeypatch.setattr("gputrigger.fastsim.study.MAX_ROWS", 1000)
     monkeypatch.setattr("gputrigger.io.tables.CHUNK_VALUES", 2 * 1001)

@@ -69,9 +69,10 @@ def remarks(numbers: Numbers) -> Iterator[str]:
 def _bands(numbers: Numbers) -> Iterator[str]:
     bands, members = numbers["bands"], numbers["model"]["members"]
     yield tag("h2", "Efficiencies" if "axis" in bands else "Extrapolation scan")
+    whose = f" for {bands['background']}" * (bands["background"] != bands["signal"])
     yield tag(
         "p",
-        f"Left: the efficiency for {bands['background']} of the cut that keeps 90% of {bands['signal']}. Right: "
+        f"Left: the efficiency{whose} of the cut that keeps 90% of {bands['signal']}. Right: "
         "the means over cuts at each bin's quartiles, of every target and species.",
     )
     yield picture(plots.bands(bands, members > 1), "efficiencies with their bands")

@@ -27,10 +27,10 @@ def _classifier_test(part: Part, seed: int) -> dict[str, Any]:
     )
     generated = np.column_stack([values[0] for values in part.generated.values()])
     try:
-        auc, error = classifier_auc(inputs, real, generated, part.weight, seed)
-    except (UnavailableError, InputError) as error_:
-        return {"left_out": str(error_)}
-    return {"auc": auc, "error": error}
+        auc = classifier_auc(inputs, real, generated, part.weight, seed)
+    except (UnavailableError, InputError) as error:
+        return {"left_out": str(error)}
+    return {"auc": auc.value, "error": auc.error}
 
 
 def fastsim_report(

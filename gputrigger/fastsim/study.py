@@ -82,6 +82,7 @@ class Study:
         with open_table(table, tree) as opened:
             self.name = opened.name
             self.columns, self.table_rows = _thinned(piece for piece, _ in opened.chunks(wanted, labels))
+        self.columns |= {name: self.columns[name].astype(np.float32) for name in generator.targets}  # as generated
         self.rows = len(self.columns[wanted[0]])
         self.weight = np.ones(self.rows) if weight is None else self.columns[weight].astype(np.float64)
         self.draws, self.parts, first_row = min(GENERATED_ROWS // max(self.rows, 1), MAX_DRAWS), {}, 0

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..errors import optional
+from ..errors import InputError, blaming, optional
 from ..stats.roc import Measured, Roc
 
 MAX_ROWS = 100_000
@@ -28,5 +28,6 @@ def classifier_auc(
     )
     settings = {"iterations": 150, "depth": 6, "learning_rate": 0.15, "border_count": 127, "random_seed": seed}
     trees = catboost.CatBoostClassifier(**settings, verbose=False, allow_writing_files=False)
-    trees.fit(x, (is_real == (signed > 0)).astype(int), sample_weight=abs(signed) / abs(signed).mean())
+    with blaming(InputError, "the trees cannot be trained"):
+        trees.fit(x, (is_real == (signed > 0)).astype(int), sample_weight=abs(signed) / abs(signed).mean())
     return Roc(test_is_real, trees.predict(test_x, prediction_type="RawFormulaVal"), test_weight).auc()
