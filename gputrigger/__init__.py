@@ -11,7 +11,7 @@ from .errors import FitError, GputriggerError, InputError, ModelError, OutputErr
 from .version import __version__
 
 if TYPE_CHECKING:
-    from . import stats
+    from . import stats, training
     from .detector import Detector
     from .events import EventBatch
     from .fastsim.quality import fastsim_report
@@ -31,6 +31,9 @@ if TYPE_CHECKING:
     from .report.build import make_report
     from .result import Result
     from .simulation.generator import simulate
+    from .simulation.pid_table import pid_table
+    from .simulation.rich import rich_table
+    from .training import reweight_table, train_global_pid, train_muon_id
     from .training.fastsim import train_fastsim
     from .trigger import Trigger
     from .validation import validate
@@ -55,14 +58,19 @@ _HOMES = {
     "load_generator": "models.generator",
     "load_model": "models.load",
     "make_report": "report.build",
+    "pid_table": "simulation.pid_table",
     "predict_table": "jobs.predict",
     "read_events": "io.events",
     "read_table": "io.tables",
+    "reweight_table": "training",
+    "rich_table": "simulation.rich",
     "run_files": "jobs.run",
     "sample": "fastsim.sampling",
     "sample_table": "fastsim.sampling",
     "simulate": "simulation.generator",
     "train_fastsim": "training.fastsim",
+    "train_global_pid": "training",
+    "train_muon_id": "training",
     "validate": "validation",
     "write_events": "io.writers",
     "write_table": "io.tables",
@@ -92,15 +100,21 @@ __all__ = [
     "load_generator",
     "load_model",
     "make_report",
+    "pid_table",
     "predict_table",
     "read_events",
     "read_table",
+    "reweight_table",
+    "rich_table",
     "run_files",
     "sample",
     "sample_table",
     "simulate",
     "stats",
     "train_fastsim",
+    "train_global_pid",
+    "train_muon_id",
+    "training",
     "validate",
     "write_events",
     "write_table",
@@ -108,8 +122,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "stats":
-        return importlib.import_module(".stats", __name__)
+    if name in ("stats", "training"):
+        return importlib.import_module(f".{name}", __name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f".{_HOMES[name]}", __name__), name)

@@ -7,9 +7,11 @@ import sys
 from pathlib import Path
 
 import pytest
+import typer
 from helpers import cli
 
 import gputrigger as gt
+from gputrigger.cli import app
 from gputrigger.io.mapping import read_mapping
 
 ROOT = Path(__file__).parents[1]
@@ -46,10 +48,17 @@ def test_the_readmes_python_runs_inside_the_clone():
 
 @pytest.mark.parametrize("page", [ROOT / "README.md", *PAGES], ids=lambda page: page.stem)
 def test_links(page):
-    for target, anchor in re.findall(r"\]\((?!http)([\w./]*)(?:#([\w-]+))?\)", page.read_text()):
+    for target, anchor in re.findall(r"\]\((?!http)([\w./-]*)(?:#([\w-]+))?\)", page.read_text()):
         linked = page.parent / target if target else page
         assert linked.exists()
         if anchor:
             assert anchor in [
                 title.lower().replace(" ", "-") for title in re.findall(r"^#+ (.*)", linked.read_text(), re.MULTILINE)
             ]
+
+
+def test_the_reference_names_every_command_and_public_name():
+    commands = typer.main.get_command(app).commands
+    names = [f"{name} {inner}".strip() for name, own in commands.items() for inner in getattr(own, "commands", [""])]
+    text = (ROOT / "docs/reference.md").read_text()
+    assert [name for name in names + gt.__all__ if f"`{name}`" not in text] == ["__version__", "stats", "training"]

@@ -2,6 +2,7 @@ import io
 import json
 import pickle
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -149,3 +150,9 @@ def test_the_model_commands(data, tmp_path):
     info = json.loads(cli("model", "info", tmp_path / "a.json", "--json"))
     assert (info["trees"], info["feature_set"], info["feature_names"][0]) == (571, "run2", "dt_m2")
     assert "replace the input" in cli("model", "export", tmp_path / "a.json", "-o", tmp_path / "a.json", code=1)
+
+
+def test_a_file_of_release_0_1_opens_whole(jpsi):
+    model = gt.load_model(Path(__file__).parent / "released/model-0.1.0.gtm")
+    assert model.digest == "62dbcad72a3071274eaae195f9133fcb1e3b8337059c492289346750ea4b946c" and model.notes["tracks"]
+    assert gt.validate(jpsi[:20], gt.Trigger(model)).passed

@@ -17,6 +17,7 @@ from . import (
     model,
     predict,
     report,
+    reweight,
     run,
     simulate,
     sweights,
@@ -29,7 +30,7 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (demo.demo, simulate.simulate, run.run, validate.validate, bench.bench):
     app.command()(command)
 app.command(context_settings=report.SETTINGS)(report.report)
-for on_tables in (predict.predict, evaluate.evaluate, sweights.sweights, efficiency.efficiency):
+for on_tables in (predict.predict, evaluate.evaluate, sweights.sweights, reweight.reweight, efficiency.efficiency):
     app.command()(on_tables)
 app.command()(fastsim.fastsim)
 app.command()(fastsim.fastsim_report)
@@ -57,4 +58,4 @@ def main() -> None:
     except GputriggerError as error:
         sys.exit(f"error: {error}")
     except MemoryError as error:
-        sys.exit(f"error: out of memory ({error}); a smaller --batch-events needs less")
+        sys.exit(f"error: out of memory ({error}); `run` needs less with a smaller --batch-events")

@@ -67,5 +67,7 @@ def export(
     display.say(f"Wrote {output} in {chosen}'s format")
     if chosen != "gputrigger" and loaded.calibration is not None:
         display.say("That format has no place for the muDLL calibration")
+    if chosen != "gputrigger" and loaded.classes is not None:
+        display.say(f"That format holds the raw scores of {', '.join(loaded.classes.names)}, but not their calibration")
     if chosen == "treelite" and loaded.feature_names:
         display.say(f"It stores no feature names; its columns are {', '.join(loaded.feature_names)}")

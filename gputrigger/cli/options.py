@@ -12,7 +12,7 @@ Inputs = Annotated[
 Backend = Annotated[str, Option(metavar="auto|cuda|cpu|reference", help="auto takes the GPU where there is one.")]
 Threads = Annotated[int | None, Option(min=1, help="CPU threads.  [default: every usable core]")]
 BatchEvents = Annotated[int, Option(min=1, help="Events per batch; the outputs do not depend on it.")]
-Model = Annotated[str | None, Option(metavar="FILE|toy", help="A tree model for track_score; toy is the packaged one.")]
+Model = Annotated[str | None, Option(metavar="FILE|toy", help="A model for track_score; toy is the packaged one.")]
 Features = Annotated[
     str | None,
     Option(
@@ -28,6 +28,7 @@ SkipBadEvents = Annotated[
 ]
 Table = Annotated[str, Argument(metavar="TABLE", help="A flat ROOT, Parquet or CSV file.")]
 TableOutput = Annotated[str, Option("--output", "-o", metavar="TABLE", help="A .root, .parquet, .csv or .tsv file.")]
+ModelOutput = Annotated[str, Option("--output", "-o", metavar="MODEL", help="The .gtm file to write.")]
 Weight = Annotated[str | None, Option(metavar="COLUMN", help="Each row's weight, of either sign, or an expression.")]
 Seed = Annotated[int, Option(min=0, max=2**31 - 1, help="Of every random choice.")]
 Peak = Annotated[str, Option(metavar="auto|gauss|double-gauss|crystal-ball", help="The mass peak's shape.")]

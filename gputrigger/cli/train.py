@@ -8,13 +8,12 @@ from typer import Option
 from . import display, evaluate, options
 
 app = typer.Typer(no_args_is_help=True, help="Train a model that the kernels run.", rich_markup_mode=None)
-ModelOutput = Annotated[str, Option("--output", "-o", metavar="MODEL", help="The model file, by custom a .gtm.")]
 
 
 @app.command()
 def muon_id(
     inputs: options.Inputs,
-    output: ModelOutput,
+    output: options.ModelOutput,
     labels: Annotated[
         str, Option(metavar="auto|sweights|mass|labels|truth", help="auto takes the first that the input has.")
     ] = "auto",
@@ -84,7 +83,7 @@ def muon_id(
 def global_pid(
     table: options.Table,
     label: Annotated[str, Option(metavar="COLUMN", help="Each row's class, as a word or a number.")],
-    output: ModelOutput,
+    output: options.ModelOutput,
     method: Annotated[
         str, Option(metavar="catboost|deep|probnn|likelihoods", help="The last two are baselines.")
     ] = "catboost",

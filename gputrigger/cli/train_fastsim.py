@@ -16,7 +16,7 @@ def train_fastsim(
     table: options.Table,
     inputs: Annotated[str, Option(metavar="A,B,C", help="The columns or expressions that a sample depends on.")],
     targets: Annotated[str, Option(metavar="D,E", help="The columns to generate.")],
-    output: Annotated[str, Option("--output", "-o", metavar="MODEL", help="The .gtm file to write.")],
+    output: options.ModelOutput,
     weight: options.Weight = None,
     by: Annotated[str | None, Option(metavar="COLUMN", help="The species: each value gets its own generator.")] = None,
     preset: Annotated[

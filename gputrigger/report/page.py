@@ -69,7 +69,7 @@ def _body(numbers: Numbers) -> Iterator[str]:
     model = numbers["model"]
     yield tag(
         "p",
-        f"Model: {model['source']}, {model['trees']} trees, SHA-256 {model['sha256'][:16]}." if model else "No model.",
+        f"Model: {model['source']}, {model['kind']}, SHA-256 {model['sha256'][:16]}." if model else "No model.",
     )
     for kind, title in SAMPLES.items():
         if numbers[kind]:
