@@ -1,7 +1,15 @@
+import os
+from pathlib import Path
+
 import pytest
 
 from gputrigger.backends import has_gpu
 from gputrigger.bench.timing import Timer
+
+
+@pytest.fixture(scope="session")
+def data():
+    return Path(os.environ.get("GPUTRIGGER_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
 @pytest.fixture

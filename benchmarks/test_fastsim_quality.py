@@ -1,8 +1,6 @@
 """The goals of the fast simulation's quality. Each test trains for minutes; `-s` shows the figures."""
 
-import os
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -11,7 +9,6 @@ import gputrigger as gt
 from gputrigger.fastsim.page import auc_sentence, coverage_table
 from gputrigger.simulation.rich import DLLS, rich_table
 
-DATA = Path(os.environ.get("GPUTRIGGER_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 RICH_INPUTS, RICH_TARGETS = ["P", "ETA", "nTracks"], list(DLLS.values())
 
 
@@ -40,10 +37,9 @@ def proton_distances(table, generator, **options):
     return np.array([part["ks"] for part in (own["all"], *own["slices"]["P"])])
 
 
-@pytest.mark.skipif(not DATA.is_dir(), reason="set GPUTRIGGER_TEST_DATA")
 @pytest.mark.parametrize("seed", [0, 1, 2])
-def test_real_protons(seed):
-    table = gt.read_table(DATA / "tables/lhcb_2024_protons_sweighted.parquet")
+def test_real_protons(seed, data):
+    table = gt.read_table(data / "tables/lhcb_2024_protons_sweighted.parquet")
     held_out = np.random.default_rng(seed).random(len(table["P"])) < 0.3
     generator, seconds = train(
         take(table, ~held_out), ["P", "ETA", "nLongTracks"], ["DLLp"], weight="sWeight", seed=seed

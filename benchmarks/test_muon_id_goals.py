@@ -1,8 +1,6 @@
 """What training on background-subtracted data must show: `pytest -s benchmarks/test_muon_id_goals.py` prints it."""
 
-import os
 import time
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -13,8 +11,6 @@ from gputrigger.simulation.generator import simulate_batches
 from gputrigger.stats import Roc, roc_auc, sweights
 from gputrigger.training import BoostedTrees, NeuralNetwork, reweight, train_muon_id
 from gputrigger.training.folds import assign_folds, out_of_fold
-
-DATA = Path(os.environ.get("GPUTRIGGER_TEST_DATA", Path(__file__).resolve().parents[2] / "shared" / "data"))
 
 
 def with_truth(batch):
@@ -79,8 +75,8 @@ def with_mass(signal, rng):
     [BoostedTrees(iterations=1000), NeuralNetwork(epochs=40, learning_rate=1e-3, decay=False)],
     ids=["trees", "network"],
 )
-def test_higgs(learner):
-    label, *columns = gt.read_table(DATA / "tables/uci_higgs_7000.tsv").values()
+def test_higgs(learner, data):
+    label, *columns = gt.read_table(data / "tables/uci_higgs_7000.tsv").values()
     x, areas = np.transpose(columns), {}
     for seed in range(3):
         folds = assign_folds(len(x), 5, seed)
@@ -91,8 +87,8 @@ def test_higgs(learner):
     assert min(map(np.mean, areas.values())) > 0.55 and max(areas, key=lambda loss: np.mean(areas[loss])) == "labels"
 
 
-def test_only_raw_sweights_make_the_network_diverge():
-    label, *columns = gt.read_table(DATA / "tables/uci_higgs_7000.tsv").values()
+def test_only_raw_sweights_make_the_network_diverge(data):
+    label, *columns = gt.read_table(data / "tables/uci_higgs_7000.tsv").values()
     targets = with_mass(label == 1, np.random.default_rng(0))
     for loss in ("sweights", "constrained_mse", "likelihood"):
         network = NeuralNetwork(loss, epochs=300, learning_rate=1e-3, decay=False)

@@ -1,6 +1,7 @@
 """The one reader of flat tables: ROOT, Parquet and CSV files, and columns in memory."""
 
 import os
+from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Executor
 from contextlib import contextmanager
@@ -55,9 +56,15 @@ class Table:
 
     def __init__(self, source: Source) -> None:
         self.source, self.name, self.names = source, source.path, source.names
+        self._exact, spellings = set(self.names), Counter(map(str.lower, self.names))
+        self._by_lower = {name.lower(): name for name in self.names if spellings[name.lower()] == 1}
+
+    def _column(self, name: str) -> str:
+        """The column of this name, or the only one that differs in letter case; else empty."""
+        return name if name in self._exact else self._by_lower.get(name.lower(), "")
 
     def _expression(self, text: str) -> Expression:
-        if text in self.names:
+        if self._column(text):
             return Expression(f"col({text!r})")
         try:
             expression = Expression(text)
@@ -66,7 +73,7 @@ class Table:
                 raise
             missing = [text]
         else:
-            if not (missing := [name for name in expression.names if name not in self.names]):
+            if not (missing := [name for name in expression.names if not self._column(name)]):
                 return expression
         hint = (
             suggestion(missing[0], self.names)
@@ -75,7 +82,7 @@ class Table:
         raise InputError(f"{self.name}: has no column '{missing[0]}'.{hint}")
 
     def columns_in(self, *expressions: str) -> set[str]:
-        return {name for text in expressions for name in self._expression(text).names}
+        return {self._column(name) for text in expressions for name in self._expression(text).names}
 
     def _flat(self, name: str, array: Any) -> np.ndarray:
         """Missing numbers become NaN, and missing text becomes empty."""
@@ -135,10 +142,10 @@ class Table:
         expressions = {name: self._expression(name) for name in (*wanted, *text)}
         selection = self._expression(cut) if cut else None
         needed = list(dict.fromkeys(name for own in (*expressions.values(), selection) if own for name in own.names))
-        names = self.names if everything else needed or self.names[:1]
+        names = self.names if everything else list(dict.fromkeys(map(self._column, needed))) or self.names[:1]
         complete, done = expressions if finite is True else finite or (), 0
         for stored in self.source.chunks(names, max(CHUNK_VALUES // len(names), 1000)):
-            flat = {name: self._flat(name, stored[name]) for name in needed}
+            flat = {name: self._flat(name, stored[self._column(name)]) for name in needed}
             rows = np.arange(done + 1, (done := done + len(stored[names[0]])) + 1)
             if cut and selection:
                 kept = np.flatnonzero(self.condition(cut, self._values(cut, selection, flat, rows, False)))
