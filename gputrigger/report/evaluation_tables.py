@@ -16,7 +16,11 @@ def range_text(entry: Numbers) -> str:
 
 
 def _with_error(score: Numbers | None, key: str) -> str:
-    return f"{score[key]:.4f} ± {score[key + '_error']:.4f}" if score else "no weight"
+    if not score:
+        return "no weight"
+    value, error = score[key], score[f"{key}_error"]
+    digits = 4 + (0 < error < 2e-4) + (0 < error < 2e-5)
+    return f"{value:.{digits}f} ± {error:.{digits}f}"
 
 
 def _two_classes(numbers: Numbers) -> Table:
