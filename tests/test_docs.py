@@ -31,7 +31,7 @@ def blocks(page):
 def test_examples(page, tmp_path):
     for kind, text in blocks(page):
         if kind == "sh":
-            for words in (shlex.split(line, comments=True) for line in text.splitlines()):
+            for words in filter(None, (shlex.split(line, comments=True) for line in text.splitlines())):
                 assert words[0] == "gputrigger"
                 cli(*words[1:], cwd=tmp_path)
         elif kind == "python":

@@ -75,6 +75,8 @@ def test_refusals(tmp_path, jpsi_file):
         gt.EfficiencyTable.measure(SMALL, "w + 1", {"x": [0, 1]})
     with pytest.raises(gt.InputError, match="x is missing or not finite in row 6"):
         gt.EfficiencyTable.measure(SMALL, "pid", {"w": [0, 1]}, "x")
+    with pytest.raises(gt.InputError, match=r"no row lies inside.*x from 0 to 3"):
+        gt.EfficiencyTable.measure(SMALL, "pid", {"x": [1000, 2000]})
     with pytest.raises(gt.SettingsError, match="limit"):
         gt.EfficiencyTable.measure(SMALL, "pid", dict.fromkeys(SMALL, range(1000)))
     with pytest.raises(gt.InputError, match="no table of"):

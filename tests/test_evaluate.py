@@ -114,3 +114,9 @@ def test_predict_with_a_model_that_names_nothing(data, tmp_path):
     expected = CatBoost().load_model(model, "json").predict(x, prediction_type="RawFormulaVal")
     np.testing.assert_allclose(gt.read_table(tmp_path / "out.parquet")["s"], expected, atol=1e-4)
     assert gt.predict_table({name: [] for name in table}, model, tmp_path / "none.csv", list(table)).rows == 0
+
+
+def test_a_column_called_1_is_no_weight():
+    table = {"0": [1, 0, 1, 0], "1": [9, 1, 1, 1], "2": [4, 3, 2, 1]}
+    assert gt.evaluate(table, "0", "2", signal="True")["comparisons"][0]["scores"]["2"]["auc"] == 0.75
+    assert gt.EfficiencyTable.measure(table, "0", {"2": [0, 5]}).efficiency.values == [0.5]

@@ -1,6 +1,7 @@
 """The simulated table for global identification, and the classifiers trained on any table."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from helpers import cli
 from scipy.special import softmax
@@ -129,7 +130,12 @@ def test_columns_that_would_leak_the_label_are_left_out(tmp_path):
     pid = np.searchsorted(NAMES, data["kind"]) * 11.0
     extra = {"row": np.arange(600), "eventNumber": np.arange(600) // 3, "pid": pid, "one": np.ones(600)}
     data["x0"][3] = np.nan
-    gt.write_table(data | extra, tmp_path / "t.csv")
+    pd.DataFrame(data | extra | {"K_TRUEID": pid + data["x1"]}).sample(frac=1, random_state=0).to_csv(
+        tmp_path / "t.csv"
+    )
+    assert "name the model .gtm" in cli(
+        "train", "global-pid", "t.csv", "--label=pid", "-o", "a.root", code=1, cwd=tmp_path
+    )
     said = cli("train", "global-pid", "t.csv", "--label=pid", "--trees=10", "--search=2", "-o", "m.gtm", cwd=tmp_path)
     model = gt.load_model(tmp_path / "m.gtm")
     assert "Inputs: x0, x1, x2, x3, x4\n" in said and model.classes.names == ("0", "11", "22", "33")
@@ -137,7 +143,8 @@ def test_columns_that_would_leak_the_label_are_left_out(tmp_path):
     assert (
         len(model.notes["tries"]) == 3 and model.notes["settings"]["depth"] == best["depth"] == model.trees.depths.max()
     )
-    assert "pid" not in train_global_pid(data | extra, "kind", trees=2).model.feature_names
+    lists = {"hits": np.zeros((600, 2))}
+    assert len(train_global_pid(data | extra | lists, "kind", trees=2).model.feature_names) == 5
 
 
 @pytest.mark.parametrize("method", QUICK)

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from gputrigger.kernels.cpu.loss_steps import loss_steps
 from scipy import stats
 from scipy.special import expit
 from sklearn.utils.estimator_checks import check_estimator
@@ -47,9 +48,9 @@ def test_losses_are_the_thesis_equations_and_catboost_gets_their_slopes():
         loss, f = LOSSES[name], torch.tensor(raw, requires_grad=True)
         values = loss.value(f, torch.tensor(loss.target(y)))
         values.sum().backward()
-        slope, curvature = loss.newton(p, loss.target(y))
+        slope, curvature = loss_steps(loss.steps, raw, loss.target(y), None).T
         np.testing.assert_allclose([values.detach(), -f.grad], [expected, slope], atol=1e-12)
-        assert (curvature > 0).all()
+        assert (curvature < 0).all()
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -144,3 +145,18 @@ def test_reweighting_under_sweights(tmp_path):
     factor = gt.read_table(tmp_path / "out.root")["kin_weight"]
     assert np.average(table["p"][signal], weights=factor[signal]) == pytest.approx(0.5, abs=0.06)
     assert factor @ table["w"] == pytest.approx(table["w"].sum())
+
+
+def test_samples_that_cannot_agree_are_refused():
+    p = np.random.default_rng(7).gamma(3, 9000, 4000)
+    for source, target in ((p, p / 1000), (p[p < 30_000], p)):
+        with pytest.raises(gt.FitError, match="no weights make the samples agree"):
+            reweight(source, target)
+
+
+def test_a_network_sees_past_marks_for_missing_values():
+    rng = np.random.default_rng(8)
+    label, known = rng.random(6000) < 0.5, rng.random(6000) < 0.7
+    x = np.where(known, rng.normal(0.01 * label, 0.005), -999)[:, None]
+    score = made("network", "labels").fit(x, label).to_model().predict(x)
+    assert roc_auc(label[known], score[known]) > 0.91 and np.ptp(score[known]) > 5

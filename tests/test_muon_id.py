@@ -109,6 +109,7 @@ def test_refusals(calibration):
         (changed(small, track_label=None, track_pid=None), {}, gt.InputError, "needs the column track_label"),
         (changed(small, track_parent_mass=flat), {}, gt.FitError, "sample 'muon'.*no peak"),
         (changed(small, track_weight=flat * np.nan), {}, gt.InputError, "track_weight must be finite"),
+        (changed(small, track_weight=flat + 2), {}, gt.InputError, "these average 2.5"),
         (changed(small, event_weight=-np.ones(600)), {}, gt.InputError, "event_weight must be 0 or more"),
         (gt.simulate(300, sample="calibration-muons"), {}, gt.InputError, "0 labelled other tracks"),
         ([small, gt.simulate(50)], {}, gt.InputError, "has masses to fit"),

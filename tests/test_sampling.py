@@ -202,3 +202,10 @@ def test_files_of_the_wrong_kind_or_damaged(tmp_path):
             np.savez(tmp_path / "damaged.npz", **changed)
             with pytest.raises(gt.ModelError, match="cannot load"):
                 gt.load_generator(tmp_path / "damaged.npz")
+
+
+def test_a_second_pass_keeps_the_flag_and_blanks_stale_widths(tmp_path):
+    table = {"a": np.zeros(3), "y_syst": np.ones(3), "fastsim_outside": np.array([True, False, False])}
+    gt.sample_table(table, linear(["a"], "y", [1, 1]), tmp_path / "out.root")
+    out = gt.read_table(tmp_path / "out.root")
+    assert out["fastsim_outside"].tolist() == [True, False, False] and np.isnan(out["y_syst"]).all()

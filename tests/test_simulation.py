@@ -46,7 +46,7 @@ def test_hits_are_pads_and_strips(minbias):
         np.testing.assert_allclose(minbias[f"hit_{axis}"] / half % 2, 1, atol=1e-3)
     assert not crossed[np.isin(cell, [8, 12])].any()
     np.testing.assert_array_equal(minbias["hit_dt"][~crossed], minbias["hit_time"][~crossed])
-    assert not minbias.faults and set(KNOWN) - set(minbias.columns) == {"track_parent_mass"}
+    assert not minbias.faults and set(KNOWN) - set(minbias.columns) == {"track_parent_mass", "track_probe"}
 
 
 def test_misidentification(minbias):

@@ -25,6 +25,9 @@ SAVED = {
     "capitals": CLEAN.replace("M,n,kind", "m,N,KIND"),
     "tabs": CLEAN.replace(",", "\t"),
     "spaces": CLEAN.replace(",", " "),
+    "aligned": "".join("".join(f"{cell:>9}" for cell in line.split(",")) + " \n" for line in CLEAN.split()),
+    "title with a comma": "Run 5, magnet up\n" + CLEAN,
+    "header as a comment": "# " + CLEAN,
     "padded": CLEAN.replace(",", " , "),
     "continental": CLEAN.replace(",", ";").replace(".", ","),
     "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
@@ -61,6 +64,8 @@ def test_csv_as_people_save_it(tmp_path, text):
     [
         ("1\t2.5\n0\t3.5\n", {"c0": [1, 0], "c1": [2.5, 3.5]}),
         ("# a b\n1 2\n3 4\n", {"a": [1, 3], "b": [2, 4]}),
+        (",0,1\n0,5,6\n", {"Unnamed: 0": [0], "0": [5], "1": [6]}),
+        ("pi,1.5\nK,2.5\n", {"c0": ["pi", "K"], "c1": [1.5, 2.5]}),
         ("0,1\n5,6\n", {"0": [5], "1": [6]}),
         ("M\n3,5\n3,75\n", {"M": [3.5, 3.75]}),
         ("the mass\n3.5\n4.5\n", {"the mass": [3.5, 4.5]}),
@@ -77,6 +82,8 @@ def test_other_layouts(tmp_path, text, expected):
     ("text", "message"),
     [
         (CLEAN.encode("utf-16"), "UTF-8"),
+        ("M;n\n12,345;2.5\n", "thousands"),
+        ("M,n\nx,1,2\ny,3,4\n", "header has 2 cells, but its rows have 3"),
         ("M,M\n1,2\n", "more than one column called 'M'"),
         ("M,n\n1,2\n,3\n", "M is missing or not finite in row 2"),
         ("M,n\n1,2\n3 GeV,3\n", "not a number in row 2: '3 GeV'"),
@@ -168,3 +175,21 @@ def test_real_tables(data, tmp_path):
         )
     assert len(before.fields) == 1356
     assert all(ak.array_equal(before[name], after[name], equal_nan=True) for name in before.fields[::7])
+
+
+def test_a_data_frame_with_gaps_categories_and_an_index(tmp_path, monkeypatch):
+    columns = {"run": [7, 8], "x": [1.5, None], "kind": pd.Categorical(["mu", None]), "ok": pd.array([True, None])}
+    frame = pd.DataFrame(columns | {"big": np.array([1, 2], ">i4").astype(object)}).set_index("run")
+    frame.to_parquet(tmp_path / "t.parquet", index=True)
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for source in (frame, "~/t.parquet"):
+        np.testing.assert_equal(read_table(source, ["ok", "big"]), {"ok": [1, np.nan], "big": [1, 2]})
+        with pytest.raises(gt.InputError, match="kind is missing"), open_table(source) as table:
+            table.read([], ["kind"])
+    frame.drop(columns="ok").to_parquet(tmp_path / "t.parquet", index=True)
+    for source in (frame.drop(columns="ok"), "~/t.parquet"):
+        write_table(source, "~/t.root")
+        expected = {"run": [7, 8], "x": [1.5, np.nan], "kind": ["mu", ""], "big": [1, 2]}
+        np.testing.assert_equal(read_table(tmp_path / "t.root"), expected)
+    write_table({"x": np.arange(3, dtype=">f4")}, "~/t.csv")
+    assert read_table("~/t.csv")["x"].tolist() == [0, 1, 2]

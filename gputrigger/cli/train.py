@@ -42,6 +42,9 @@ def muon_id(
     detector: options.Detector = None,
     columns: options.Columns = None,
     tree: options.Tree = None,
+    skip_bad_events: Annotated[
+        bool, Option("--skip-bad-events", help="Leave out events with impossible values.")
+    ] = False,
 ) -> None:
     """Train the trigger's model and calibrate muDLL, on truth or on background-subtracted samples."""
     settings = {name: value for name, value in locals().items() if name not in ("inputs", "output", "scores", "plots")}
@@ -55,7 +58,7 @@ def muon_id(
     from ..training.outputs import check_model_output
 
     files = expand_inputs(inputs)
-    check_model_output(output, [scores], [*files, *inputs, detector, columns])
+    check_model_output(output, [scores, plots and Path(plots, "muon_fit.png")], [*files, *inputs, detector, columns])
     if scores:
         format_of(scores, table=True)
     with display.stages() as progress:

@@ -60,6 +60,8 @@ def remarks(numbers: Numbers) -> Iterator[str]:
     weighted = f", weighted by {numbers['weight']}" * bool(numbers["weight"])
     part = f"{numbers['rows']:,} of the " * (numbers["rows"] < numbers["table_rows"])
     yield f"{part}{numbers['table_rows']:,} rows of {numbers['table']}{weighted}, with {numbers['draws']} draws each."
+    if numbers["outside"]:
+        yield f"{numbers['outside']:,} of these rows lie outside the training range."
     if numbers["same_name_as_training"]:
         yield "The generator was trained on a table of that name. On its own training rows it looks better than it is."
     if numbers["model"]["scan"]:

@@ -15,6 +15,8 @@ from ..training.two_sample import classifier_auc
 from ..version import __version__
 from .agreement import auc_differences, distributions
 from .bands import efficiency_bands
+from .chain import OUTSIDE
+from .sampling import sample
 from .study import Part, Study
 
 REPORT_VERSION = 1
@@ -69,6 +71,7 @@ def fastsim_report(
             and Path(study.name).name == generator.notes.get("table"),
             "table_rows": study.table_rows,
             "rows": study.rows,
+            "outside": int(sample(study.columns, generator, **options)[OUTSIDE].sum()),
             "weight": weight,
             "draws": study.draws,
             "species": {

@@ -1,6 +1,7 @@
 """Drawing targets for the rows of a table."""
 
 import operator
+import re
 import zlib
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -192,7 +193,12 @@ def sample_table(
             nonlocal outside, names
             new = sample(columns, chain.generators, seed, first_row=first_row + start, **options)
             outside, names = outside + int(new[OUTSIDE].sum()), list(new)
-            return new
+            if flagged:  # for the targets of an earlier generator, which stay
+                new[OUTSIDE] |= columns[OUTSIDE] != 0
+            return {name: np.full(len(new[OUTSIDE]), np.nan, np.float32) for name in derived} | new
 
-        rows = opened.extend(output, chain.needs, compute, text=chain.labels)
+        flagged = [OUTSIDE] * (OUTSIDE in opened.names)
+        targets = "|".join(re.escape(name) for generator in chain.generators for name in generator.targets)
+        derived = [name for name in opened.names if flagged and re.fullmatch(rf"({targets})_(syst|member\d+)", name)]
+        rows = opened.extend(output, chain.needs + flagged, compute, text=chain.labels)
     return Sampled(rows, outside, names)

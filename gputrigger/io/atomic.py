@@ -12,15 +12,15 @@ from ..errors import GputriggerError, OutputError
 def _file_id(path: str | os.PathLike[str]) -> tuple[int, int] | None:
     """The same for every name of one file, and None where there is no such file."""
     try:
-        status = Path(path).stat()
-    except (OSError, ValueError):
+        status = Path(path).expanduser().stat()
+    except (OSError, RuntimeError, ValueError):
         return None
     return status.st_dev, status.st_ino
 
 
 def protect_inputs(outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[object]) -> None:
     """Refuse an output that is one of the inputs, under any name. Inputs that are no path are passed over."""
-    existing = {found: output for output in outputs if (found := _file_id(Path(output).resolve()))}
+    existing = {found: output for output in outputs if (found := _file_id(Path(output).expanduser().resolve()))}
     for path in inputs if existing else ():
         if isinstance(path, str | os.PathLike):
             found = _file_id(os.fspath(path).removeprefix("@").removeprefix("file://"))
@@ -31,7 +31,7 @@ def protect_inputs(outputs: Iterable[str | os.PathLike[str]], inputs: Iterable[o
 @contextmanager
 def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
     """Yield a hidden file beside `path`, which takes its name if the block succeeds and is removed otherwise."""
-    target = Path(path).resolve()
+    target = Path(path).expanduser().resolve()
     if target.exists() and not target.is_file():
         raise OutputError(f"{path}: cannot write: it is not a regular file")
     temporary = target.with_name(f".{target.name[:200]}.{secrets.token_hex(4)}.part")

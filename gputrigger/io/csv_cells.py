@@ -6,9 +6,9 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from .csv_layout import NUMBER
+from .csv_layout import NO_WORD, NUMBER
 
-MISSING = pa.array(["", "NA", "N/A", "n/a", "#N/A", "null", "NULL", "None"])
+MISSING = pa.array(NO_WORD)
 _FORMULA = r"'*[=+@\t\r-]"  # what a spreadsheet would run
 
 

@@ -1,6 +1,7 @@
 """Reading and writing CSV and TSV files, plain or compressed."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Executor
 from functools import reduce
@@ -38,6 +39,13 @@ class CsvSource(Source):
     def _open(self) -> Any:
         return fsspec.core.OpenFile(*fsspec.url_to_fs(self.path), compression="infer")
 
+    def _text(self) -> Any:
+        """pyarrow takes one character between cells, so runs of spaces are shortened for it."""
+        if self.layout.delimiter != " ":
+            return self._open()
+        with self._open() as stream:
+            return io.BytesIO(re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", stream.read()))
+
     def _options(self, names: Sequence[str]) -> tuple[Any, Any, Any]:
         def judge(row: Any) -> str:
             return "skip" if not row.text.strip() or row.text.startswith("#") else "error"
@@ -54,13 +62,13 @@ class CsvSource(Source):
         if not self.has_rows:
             yield pa.record_batch({name: pa.array([], pa.string()) for name in names})
             return
-        with self._open() as stream:
+        with self._text() as stream:
             yield from pyarrow.csv.open_csv(stream, *self._options(names))
 
     def _cells(self, names: Sequence[str]) -> Any:
         if not self.has_rows:
             return pa.Table.from_batches(self.batches(names))
-        with self._open() as stream:
+        with self._text() as stream:
             return pyarrow.csv.read_csv(stream, *self._options(names))
 
     def _without_empty_rows(self, cells: Any) -> Any:
@@ -82,10 +90,7 @@ class CsvSource(Source):
 
 class CsvWriter(Writer):
     def _table(self, chunk: Chunk) -> Any:
-        columns = [
-            column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
-            for column in arrow_table(chunk).columns
-        ]
+        columns = arrow_table(chunk).columns
         names = inert(pa.array(list(chunk))).to_pylist()
         return pa.table([inert(column) if pa.types.is_string(column.type) else column for column in columns], names)
 

@@ -27,6 +27,11 @@ ZLIB_READER.library = "deflate"
 Chunk = dict[str, Any]
 
 
+def from_arrow(column: Any) -> Any:
+    """Categories become their values."""
+    return ak.from_arrow(column.cast(column.type.value_type) if hasattr(column.type, "index_type") else column)
+
+
 class Source(ABC):
     path: str
     names: list[str]
@@ -108,7 +113,7 @@ class _Parquet(Source):
         for name in names:
             top, *inner = self.paths[name]
             with blaming(InputError, f"{self.path}: the column {name} cannot be read"):
-                chunk[name] = reduce(operator.getitem, inner, ak.from_arrow(table[top]))
+                chunk[name] = reduce(operator.getitem, inner, from_arrow(table[top]))
         return chunk
 
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:

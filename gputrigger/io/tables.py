@@ -2,53 +2,31 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import Executor
-from contextlib import contextmanager
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import awkward as ak
 import numpy as np
 
-from ..errors import InputError, SettingsError, blaming, suggestion
+from ..errors import InputError, SettingsError, suggestion
 from ..menu.expression import Expression
 from ..settings import PathLike
 from .atomic import protect_inputs
-from .inputs import is_url
+from .csv_layout import NO_WORD
+from .inputs import as_names, is_url
+from .memory import InMemory, as_array
 from .sources import TREE, Chunk, Source, open_source
 from .writers import format_of, open_writer
 
 Columns = dict[str, np.ndarray]
 CHUNK_VALUES = 1 << 23
-
-
-class _InMemory(Source):
-    def __init__(self, table: Any) -> None:
-        self.path = "the table"
-        with blaming(InputError, "a table must be a file, a data frame or a dictionary of columns"):
-            lists = (getattr(table, name, None) for name in ("column_names", "fields", "columns"))
-            keys = table if isinstance(table, Mapping) else next((own for own in lists if own is not None), None)
-            self.columns = {str(key): _as_array(table[key]) for key in (table.dtype.names if keys is None else keys)}
-            lengths = {len(values) for values in self.columns.values()}
-        if len(lengths) != 1:
-            raise InputError("a table needs columns, all of one length")
-        self.names, self.n_entries = list(self.columns), lengths.pop()
-
-    def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
-        for start in range(0, max(self.n_entries, 1), step):
-            yield {name: self.columns[name][start : start + step] for name in names}
-
-
-def _as_array(values: Any) -> Any:
-    if isinstance(values, ak.Array):
-        return values
-    values = np.require(values, requirements="C")
-    return values.astype(str) if values.dtype.kind in "OT" else values
+ONES = "(1.0)"  # the weight where none is given, spelled as no column is
 
 
 def _as_chunk(columns: Mapping[str, Any]) -> Chunk:
-    return {name: ak.Array(_as_array(values)) for name, values in columns.items()}
+    return {name: ak.Array(as_array(values)) for name, values in columns.items()}
 
 
 class Table:
@@ -97,6 +75,14 @@ class Table:
         if np.ma.is_masked(values):
             return np.ma.filled(values if values.dtype.kind == "f" else values.astype(np.float64), np.nan)
         return np.asarray(values)
+
+    def peek(self, rows: int = 100) -> Columns:
+        """The first rows of the columns that hold one number or word per row."""
+        first, columns = next(self.source.chunks(self.names, rows)), {}
+        for name in self.names:
+            with suppress(InputError):
+                columns[name] = self._flat(name, first[name])
+        return columns
 
     def _numbers(self, name: str, values: np.ndarray, rows: np.ndarray) -> np.ndarray:
         if values.dtype.kind != "U":
@@ -152,9 +138,8 @@ class Table:
                 flat, rows = {name: values[kept] for name, values in flat.items()}, rows[kept]
             columns = {key: self._values(key, own, flat, rows, key in text) for key, own in expressions.items()}
             for key in complete:
-                if (
-                    absent := columns[key] == "" if columns[key].dtype.kind == "U" else ~np.isfinite(columns[key])
-                ).any():
+                words = columns[key].dtype.kind == "U"
+                if (absent := np.isin(columns[key], [*NO_WORD, "nan"]) if words else ~np.isfinite(columns[key])).any():
                     raise InputError(f"{self.name}: {key} is missing or not finite in row {rows[absent.argmax()]}")
             yield columns, stored
 
@@ -226,13 +211,13 @@ def open_table(table: Any, tree: str | None = None) -> Iterator[Table]:
         ) as source:
             yield Table(source)
     else:
-        yield Table(_InMemory(table))
+        yield Table(InMemory(table))
 
 
 def read_table(path: PathLike, columns: Iterable[str] | None = None, tree: str | None = None) -> Columns:
-    """A flat ROOT, Parquet or CSV table as NumPy arrays; `columns` may hold expressions, and is all by default."""
+    """A flat ROOT, Parquet or CSV table as NumPy arrays; by default every column with a number or word per row."""
     with open_table(path, tree) as table:
-        names = table.names if columns is None else [columns] if isinstance(columns, str) else list(columns)
+        names = list(table.peek(1000)) if columns is None else as_names(columns)
         return table.read((), text=names, finite=False)
 
 

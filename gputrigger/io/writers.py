@@ -62,6 +62,9 @@ class Writer(ABC):
 
 
 class _RootWriter(Writer):
+    def write(self, chunk: Chunk) -> None:
+        super().write(chunk if self.table is None else {name: _filled(array) for name, array in chunk.items()})
+
     def _start(self, chunk: Chunk) -> None:
         chunk = {name: _without_options(array) for name, array in chunk.items()}
         for name, array in chunk.items():
@@ -103,6 +106,13 @@ def _fits_a_ttree(array: Any) -> bool:
         kind = kind.content
     numbers = isinstance(kind, ak.types.NumpyType) and re.fullmatch(r"bool|u?int\d+|float(32|64)", kind.primitive)
     return bool(numbers) or str(array.type.content) == "string"
+
+
+def _filled(array: Any) -> Any:
+    """pandas stores NaN as null, which a TTree does not have."""
+    kind = str(array.type.content)
+    blank = {"?float32": np.float32("nan"), "?float64": np.nan, "?string": ""}
+    return ak.fill_none(array, blank[kind]) if kind in blank else array
 
 
 def _without_options(array: Any) -> Any:

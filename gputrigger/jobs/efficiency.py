@@ -13,7 +13,7 @@ import uproot
 from ..errors import InputError, OutputError, SettingsError, blaming, suggestion
 from ..io.atomic import replacing
 from ..io.sources import RECORD_KEY
-from ..io.tables import Columns, open_table
+from ..io.tables import ONES, Columns, open_table
 from ..settings import PathLike
 from ..stats.bins import Edges, checked_edges, flat_index, shape_of
 from ..stats.efficiency import ratio_and_variance
@@ -63,11 +63,14 @@ class EfficiencyTable:
         size, rows, outside = int(np.prod(shape_of(axes))), 0, 0
         sums = np.zeros((2, size + 1, 2))  # by power of the weight, bin, and failing or passing
         with open_table(table, tree) as opened:
-            for columns, _ in opened.chunks([*axes, cut, weight or "1"], finite=[weight or "1"]):
-                index, weights = flat_index(axes, columns), columns[weight or "1"].astype(np.float64)
+            for columns, _ in opened.chunks([*axes, cut, weight or ONES], finite=[weight or ONES]):
+                index, weights = flat_index(axes, columns), columns[weight or ONES].astype(np.float64)
                 cell = 2 * index + opened.condition(cut, columns[cut])
                 sums += np.reshape([np.bincount(cell, weights**k, 2 * size + 2) for k in (1, 2)], sums.shape)
                 rows, outside = rows + len(index), outside + int((index == size).sum())
+        if outside == rows > 0:
+            ranges = (f"{name} from {np.nanmin(columns[name]):g} to {np.nanmax(columns[name]):g}" for name in axes)
+            raise InputError(f"{opened.name}: no row lies inside the bins; its last rows have {', '.join(ranges)}")
         passing, total = (Binned(*part.reshape(2, *shape_of(axes))) for part in (sums[:, :-1, 1], sums[:, :-1].sum(2)))
         notes = {"cut": cut, "weight": weight, "rows": rows, "outside": outside}
         return cls(axes, Binned(*ratio_and_variance(*passing, *total)), passing, total, notes)
@@ -125,11 +128,11 @@ class EfficiencyTable:
 
         def look_up(read: Columns, first: int = 0) -> Columns:
             index = flat_index(self.edges, {name: read[source] for name, source in sources.items()})
-            sums[:] += [np.bincount(index, each, len(values)) for each in (None, read[weight or "1"])]
+            sums[:] += [np.bincount(index, each, len(values)) for each in (None, read[weight or ONES])]
             return {"efficiency": values[index], "efficiency_error": np.sqrt(variances[index])}
 
         with open_table(table, tree) as opened:
-            wanted, finite = [*sources.values(), weight or "1"], [weight or "1"]
+            wanted, finite = [*sources.values(), weight or ONES], [weight or ONES]
             if output is not None:
                 opened.extend(output, wanted, look_up, finite=finite)
             for read, _ in opened.chunks(wanted, finite=finite) if output is None else ():

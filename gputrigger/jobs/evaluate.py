@@ -1,5 +1,6 @@
 """How well scores tell the classes of a table apart."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import combinations
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..errors import InputError, SettingsError, suggestion
-from ..io.tables import Columns, Table, open_table
+from ..io.tables import ONES, Columns, Table, open_table
 from ..report.publish import check_page, plain, publish
 from ..settings import PathLike
 from ..stats.bins import checked_edges
@@ -77,9 +78,11 @@ def _signal_rows(label: str, classes: list[str], codes: np.ndarray, signal: obje
     if signal is None and not set(classes) <= {"0", "1"}:
         raise InputError(
             f"{label} holds {', '.join(classes[:8])}, not just 0 and 1. Name the signal's value with --signal, "
-            "keep two classes with --cut, or give as --score the prefix of columns that end in each class's name."
+            "or give as --score the prefix of columns that end in each class's name."
         )
     name = "1" if signal is None else class_name(signal)
+    if name not in classes:  # as typed on a command line
+        name = {"true": "1", "false": "0"}.get(name.lower(), re.sub(r"\.0*$", "", name))
     if name not in classes:
         raise InputError(f"no row has {label} = {name}.{suggestion(name, classes)}")
     return codes == classes.index(name)
@@ -110,7 +113,7 @@ def evaluate(
     output: an HTML page, which gets the returned numbers beside it as JSON.
     """
     scores = [scores] if isinstance(scores, str) else list(scores)
-    axes, weight = checked_edges(bins or {}), weight or "1"
+    axes, weight = checked_edges(bins or {}), weight or ONES
     with open_table(table, tree) as opened:
         if output is not None:
             check_page(output, [opened.name])
@@ -124,6 +127,8 @@ def evaluate(
                 raise SettingsError("name the scores to compare, with --score")
             is_signal = _signal_rows(label, classes, codes, signal)
             contests = _two_classes(is_signal, opened.read(scores, cut=cut), read[by] if by else None, by or "")
+        elif by:
+            raise SettingsError("--by splits the background of one --signal; all classes are compared without it")
         else:
             columns = opened.read([prefix + name for prefix in prefixes for name in classes], cut=cut)
             models = {p.rstrip("_"): np.array([columns[p + name] for name in classes], np.float64) for p in prefixes}
@@ -149,7 +154,12 @@ def evaluate(
         "table": opened.name,
         "label": label,
     }
-    numbers |= {"weight": weight, "efficiency": efficiency, "classes": prefixes and classes, "comparisons": entries}
+    numbers |= {
+        "weight": None if weight == ONES else weight,
+        "efficiency": efficiency,
+        "classes": prefixes and classes,
+        "comparisons": entries,
+    }
     if output is not None:
         from ..report.evaluation_page import render
 

@@ -54,7 +54,7 @@ def _trends(groups: list[list[Numbers]]) -> Figure:
 
 def _body(numbers: Numbers) -> Iterator[str]:
     entries = [entry for entry in numbers["comparisons"] if entry["scores"]]
-    weights = f", weighted by {numbers['weight']}" * (numbers["weight"] != "1")
+    weights = f", weighted by {numbers['weight']}" * bool(numbers["weight"])
     yield tag("p", f"{sum(entries[0]['rows']):,} rows of {numbers['table']}, labelled by {numbers['label']}{weights}.")
     for title, content, words in evaluation_tables(numbers):
         yield tag("h2", title) + table(content, "numbers" if words == 1 else "words")

@@ -22,7 +22,7 @@ def plain(value: Any) -> Any:
 
 def check_page(output: PathLike, inputs: Iterable[object]) -> None:
     """Refuse, before any work, a page that `publish` could not write without a loss."""
-    page, record = Path(output), Path(output).with_suffix(".json")
+    page, record = Path(output), Path(output).expanduser().with_suffix(".json")
     if page.suffix.lower() not in (".html", ".htm"):
         raise OutputError(f"{output}: a report's name must end in .html")
     protect_inputs([page, record], inputs)

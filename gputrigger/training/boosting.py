@@ -8,8 +8,10 @@ import numpy as np
 
 from ..backends import usable_cores
 from ..errors import InputError, blaming, optional
+from ..kernels.cpu.loss_steps import loss_steps
 from ..models.load import load_model
 from ..models.model import Model
+from ..stats.distances import effective_size
 from .learner import Learner, starting_score
 from .losses import Loss
 
@@ -18,21 +20,17 @@ BORDERS = 127  # the GPU's tree kernel holds a feature's bin in seven bits
 
 def sized_rate(weight: np.ndarray, trees: int) -> float:
     """A learning rate with which the trees fit about as much detail as this many effective rows can show."""
-    return round(min(0.25, 30 / trees * float(weight.sum() ** 2 / (weight @ weight) / 1e5) ** 0.4), 5)
+    return round(min(0.25, 30 / trees * (effective_size(weight) / 1e5) ** 0.4), 5)
 
 
 class _Objective:
     """CatBoost calls this for blocks of rows, and copies an array of results without a Python loop."""
 
-    def __init__(self, loss: Loss) -> None:
-        self.newton: Any = loss.newton
+    def __init__(self, kind: int) -> None:
+        self.kind = kind
 
     def calc_ders_range(self, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
-        p = 1 / (1 + np.exp(-scores.astype(np.float32).clip(-15, 15)))
-        result = np.empty((len(p), 2), np.float32)
-        slope, curvature = self.newton(p, targets)
-        result[:, 0], result[:, 1] = (slope, -curvature) if weights is None else (slope * weights, -curvature * weights)
-        return result
+        return loss_steps(self.kind, scores, targets, weights)
 
 
 class BoostedTrees(Learner):
@@ -61,9 +59,9 @@ class BoostedTrees(Learner):
         return tags
 
     def _settings(self, loss: Loss, rate: float) -> dict[str, Any]:
-        own = (
-            {"loss_function": _Objective(loss), "eval_metric": "RMSE"} if loss.newton else {"loss_function": "Logloss"}
-        )
+        own: dict[str, Any] = {"loss_function": "Logloss"}
+        if loss.steps is not None:
+            own = {"loss_function": _Objective(loss.steps), "eval_metric": "RMSE"}
         return own | {
             **{"iterations": self.iterations, "depth": self.depth, "learning_rate": rate},
             **{"boosting_type": "Plain", "leaf_estimation_method": "Newton", "leaf_estimation_iterations": 1},
@@ -82,7 +80,7 @@ class BoostedTrees(Learner):
         rate = self.learning_rate or sized_rate(weight, self.iterations)
         start, self.catboost_ = starting_score(target, weight, loss), catboost.CatBoost(self._settings(loss, rate))
         with warnings.catch_warnings(), blaming(InputError, "CatBoost cannot train"):
-            warnings.filterwarnings("ignore", "Can't optimze method")  # numba would take longer than it saves
+            warnings.filterwarnings("ignore", "Can't optimze method")  # it is compiled already
             pool = catboost.Pool(
                 x, target.astype(np.float32), weight=weight / weight.mean(), baseline=np.full(len(x), start)
             )

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from ..backends import check_backend, usable_cores
-from ..errors import InputError, OutputError, SettingsError, UnavailableError, optional
+from ..errors import InputError, SettingsError, UnavailableError, optional
 from ..fastsim.chain import OUTSIDE
 from ..fastsim.recipe import Recipe, Sized
 from ..fastsim.transforms import input_curves
-from ..io.atomic import protect_inputs
+from ..io.inputs import as_names
 from ..io.tables import Columns, open_table
 from ..models.archive import digest_of
 from ..models.generator import Generator, Label, Scan, title_of
@@ -22,14 +22,11 @@ from ..settings import PathLike, parse
 from ..stats.distances import effective_size, weighted_quantiles
 from ..version import __version__
 from .checkpoint import Checkpoint
+from .outputs import check_model_output
 
 MAX_COLUMNS, MAX_SPECIES, MAX_WEIGHTS, FEWEST_ROWS, SCAN_BANDS = 256, 64, 100_000_000, 50, 10
 LARGEST_VALUE = 1e30
 THREADED_FROM = 4_000_000  # multiplications per layer and batch; below it, threads cost more than they bring
-
-
-def _names(names: str | Sequence[str]) -> tuple[str, ...]:
-    return (names,) if isinstance(names, str) else tuple(names)
 
 
 def _check_columns(inputs: Sequence[str], targets: Sequence[str], by: str | None, scan: Sequence[str]) -> None:
@@ -107,17 +104,18 @@ def train_fastsim(
     restart: discard `<output>.checkpoint`, from which an interrupted training would go on.
     settings: those of `gputrigger.fastsim.recipe.Recipe`.
     """
-    recipe, (inputs, targets, scan) = parse(Recipe, settings, "training"), map(_names, (inputs, targets, scan))
+    recipe = parse(Recipe, settings, "training")
+    inputs, targets, scan = (tuple(as_names(names)) for names in (inputs, targets, scan))
     _check_columns(inputs, targets, by, scan)
     check_backend("cpu", threads)
     if device not in ("auto", "cpu", "cuda"):
         raise SettingsError(f"unknown device '{device}': choose auto, cpu or cuda")
-    saved = None if output is None else Path(f"{os.fspath(output)}.checkpoint")
-    if output is not None and saved is not None:
-        protect_inputs([output, saved], [table])
-        if Path(output).is_dir():
-            raise OutputError(f"{output}: cannot write: it is not a regular file")
+    saved = None if output is None else Path(f"{os.fspath(output)}.checkpoint").expanduser()
+    if output is not None:
+        check_model_output(output, [saved], [table])
     with open_table(table, tree) as opened:
+        if circular := opened.columns_in(*inputs) & set(targets):
+            raise SettingsError(f"the target {min(circular)} cannot be part of an input")
         columns = opened.read([*inputs, *targets, *filter(None, [weight])], text=[*filter(None, [by])])
         source = Path(opened.name).name
     weights = np.ones(len(columns[inputs[0]])) if weight is None else columns[weight].astype(np.float64)

@@ -11,7 +11,8 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax
 
 from ..errors import InputError, SettingsError, suggestion
-from ..io.tables import open_table
+from ..io.inputs import as_names
+from ..io.tables import ONES, open_table
 from ..jobs.evaluate import evaluate
 from ..models.classes import Classes, log_shares
 from ..models.model import Model
@@ -109,16 +110,17 @@ def train_global_pid(
         raise SettingsError("the method 'likelihoods' takes --likelihood, and the others --inputs and a --search count")
     progress("Reading", 0, None)
     with open_table(table, tree) as opened:
-        read, left_out = opened.read([weight or "1"], [label]), dict[str, str]()
-        (names, codes), signed = find_classes(read[label], label), read[weight or "1"].astype(np.float64)
+        read, left_out = opened.read([weight or ONES], [label]), dict[str, str]()
+        (names, codes), signed = find_classes(read[label], label), read[weight or ONES].astype(np.float64)
         held = _held_out(codes, names, signed, seed, opened.name)
+        inputs = None if inputs is None else as_names(inputs)
         if method == "likelihoods":
             inputs = likelihood_sums(names, likelihoods or {})
         if inputs is None:
-            taken = opened.columns_in(label, weight or "1") | set(ENGINEERED if method == "probnn" else ())
+            taken = opened.columns_in(label, weight or ONES) | set(ENGINEERED if method == "probnn" else ())
             columns, left_out = usable_columns(opened, codes, taken)
             inputs = list(columns)
-        elif label in inputs or not inputs:
+        elif not inputs or label in opened.columns_in(*inputs):
             raise SettingsError("the inputs must be one column or more, and cannot include the label")
         else:
             columns = opened.read(inputs, finite=False)

@@ -12,6 +12,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from ..errors import InputError
+from ..kernels.cpu.loss_steps import loss_steps
 from ..models.model import Model
 from .losses import Loss, loss_named
 
@@ -97,11 +98,11 @@ class Learner(Classifier):
 def starting_score(target: np.ndarray, weight: np.ndarray, loss: Loss) -> float:
     """The constant that minimises a two-class loss."""
     rows, f = slice(None, None, len(target) // 50_000 + 1), 0.0
-    target, weight = target[rows], weight[rows]
-    if loss.newton is None:
+    target, weight = target[rows].astype(np.float32), weight[rows].astype(np.float32)
+    if loss.steps is None:
         share = np.clip(np.average(target, weights=weight), 1e-3, 1 - 1e-3)
         return float(np.log(share / (1 - share)))
     for _ in range(30):
-        slope, curvature = loss.newton(np.full(len(target), expit(f)), target)
-        f = float(np.clip(f + np.clip(weight @ slope / (weight @ curvature), -1, 1), -5, 5))
+        first, second = loss_steps(loss.steps, np.full(len(target), f), target, weight).sum(axis=0)
+        f = float(np.clip(f - np.clip(first / second, -1, 1), -5, 5))
     return f

@@ -1,7 +1,6 @@
 """Losses for a classifier whose rows have no certain class, as functions of its raw score f.
 
-Each takes one target per row. `value` is for PyTorch; `newton` gives CatBoost the negated slope and a positive stand-in
-for the curvature, which keeps its steps short however large an sWeight is.
+Each takes one target per row. These are for PyTorch; CatBoost takes their slopes from `kernels/cpu/loss_steps.py`.
 """
 
 from collections.abc import Callable
@@ -11,9 +10,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..errors import InputError, SettingsError, suggestion
+from ..kernels.cpu.loss_steps import CONSTRAINED_MSE, CROSS_ENTROPY, LIKELIHOOD
+from ..stats.massfit import fit_mass
 from ..stats.splot import checked_densities
-
-Slopes = tuple[np.ndarray, np.ndarray]
 
 
 def _softplus(f: Any) -> Any:
@@ -35,21 +34,6 @@ def likelihood(f: Any, ratio: Any) -> Any:
     return _softplus(f) - (f + ratio.log()).logaddexp((1 - ratio).log())
 
 
-def _cross_entropy_step(p: np.ndarray, target: np.ndarray) -> Slopes:
-    return target - p, p * (1 - p)
-
-
-def _constrained_mse_step(p: np.ndarray, sweight: np.ndarray) -> Slopes:
-    spread = p * (1 - p)
-    return 2 * spread * (sweight - p), 0.5 * spread
-
-
-def _likelihood_step(p: np.ndarray, ratio: np.ndarray) -> Slopes:
-    signal = p * ratio
-    slope = signal / (signal + (1 - p) * (1 - ratio)) - p
-    return slope, slope**2 + 0.1 * p * (1 - p)  # Fisher's information, kept above zero
-
-
 def _one_number(y: ArrayLike) -> np.ndarray:
     y = np.asarray(y, np.float64)
     if y.ndim != 1 or not np.isfinite(y).all():
@@ -66,8 +50,6 @@ def _density_ratio(densities: ArrayLike) -> np.ndarray:
 
 def signal_region(mass: ArrayLike, peak: float | None = None) -> np.ndarray:
     """CWoLa's labels: whether a row is among the half that lie nearest the peak, which is fitted if not given."""
-    from ..stats.massfit import fit_mass
-
     mass = _one_number(mass)
     distance = abs(mass - (fit_mass(mass).values["mean"] if peak is None else peak))
     return distance <= np.median(distance)
@@ -75,15 +57,15 @@ def signal_region(mass: ArrayLike, peak: float | None = None) -> np.ndarray:
 
 class Loss(NamedTuple):
     value: Callable[[Any, Any], Any]
-    newton: Callable[[np.ndarray, np.ndarray], Slopes] | None  # of the probability; None for CatBoost's own loss
+    steps: int | None  # its kind in `loss_steps`; None for CatBoost's own loss
     target: Callable[[Any], np.ndarray]  # from the y of `fit`
 
 
 LOSSES = {
     "labels": Loss(cross_entropy, None, _one_number),
-    "constrained_mse": Loss(constrained_mse, _constrained_mse_step, _one_number),
-    "likelihood": Loss(likelihood, _likelihood_step, _density_ratio),
-    "sweights": Loss(cross_entropy, _cross_entropy_step, _one_number),
+    "constrained_mse": Loss(constrained_mse, CONSTRAINED_MSE, _one_number),
+    "likelihood": Loss(likelihood, LIKELIHOOD, _density_ratio),
+    "sweights": Loss(cross_entropy, CROSS_ENTROPY, _one_number),
     "cwola": Loss(cross_entropy, None, signal_region),
 }
 

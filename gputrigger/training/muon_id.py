@@ -24,7 +24,7 @@ from .folds import assign_folds, out_of_fold
 from .muon_tracks import Tracks, batches_of, event_groups, find_samples, gather_tracks
 from .progress import Progress, Steps
 from .reweighting import balanced, density_ratio
-from .subtraction import signal_probability
+from .subtraction import check_sweights, signal_probability
 
 FEWEST_TRACKS = 100  # of each class
 FIRST_STAGE_TREES = 200
@@ -119,6 +119,7 @@ def train_muon_id(
     detector: Detector | PathLike | None = None,
     columns: Columns = None,
     tree: str | None = None,
+    skip_bad_events: bool = False,
     progress: Progress = lambda stage, done, total: None,
     **options: Any,
 ) -> MuonId:
@@ -136,15 +137,17 @@ def train_muon_id(
     labels = "mass" if settings.loss == "likelihood" and settings.labels == "auto" else settings.labels
     if settings.loss == "likelihood" and labels != "mass":
         raise SettingsError("the likelihood needs masses to fit; with sWeights alone, use constrained_mse")
-    trigger = Trigger(None, settings.features, backend, threads, None, detector)
+    trigger = Trigger(None, settings.features, backend, threads, None, detector, skip_bad_events)
     progress("Finding the muon candidates", 0, None)
     tracks, labels, sources = gather_tracks(
-        batches_of(events, tree=tree, columns=columns, detector=detector), trigger, labels
+        batches_of(events, tree=tree, columns=columns, detector=detector, strict=False), trigger, labels
     )
     _check_classes(tracks)
     tracks["fold"] = assign_folds(len(tracks["p"]), settings.folds, settings.seed, event_groups(tracks))
     samples = find_samples(tracks)
     fits = _fit_masses(tracks, samples, settings)
+    for rows in samples.values() if "sweights" in labels else ():
+        check_sweights(tracks["sweight"][rows], tracks["event_weight"][rows])
 
     names = FEATURE_SETS[settings.features]
     x = np.array([tracks[name] for name in feature_columns(settings.features)]).T

@@ -46,10 +46,13 @@ def _offered(batch: EventBatch) -> str:
 
 def _labelled(batch: EventBatch, trigger: Trigger, labels: str) -> Tracks:
     require(LABELS[labels], batch.columns, batch.source, f"training on {labels}")
-    batch.check([LABELS[labels][0], *(name for name in ("event_weight", "track_probe") if name in batch)])
+    marks = [LABELS[labels][0], "event_weight", "track_probe"]
+    if not trigger.skip_bad_events:
+        batch.check(marks)
     result = trigger.run(batch).to_host()
     label = abs(batch["track_pid"]) == MUON if labels == "truth" else batch["track_label"]
-    kept = np.flatnonzero(label[result.muon_tracks] >= 0)
+    valid = batch.valid_events(marks)[owners_at(batch.track_offsets, result.muon_tracks)]
+    kept = np.flatnonzero((label[result.muon_tracks] >= 0) & valid)
     track, muons = result.muon_tracks[kept], {name: values[kept] for name, values in result.muons.items()}
     event, species = owners_at(batch.track_offsets, track), "track_pid" if labels == "truth" else "track_probe"
     tracks = {name: result[name][event] for name in ("run", "event", "n_hits", "n_tracks") if name in result}

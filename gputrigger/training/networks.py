@@ -12,6 +12,7 @@ from torch import nn
 from ..backends import usable_cores
 from ..errors import FitError, SettingsError
 from ..models.model import Model
+from ..models.network import Layer, Network
 from .layers import perceptron, to_network
 from .learner import Learner
 from .losses import Loss
@@ -22,11 +23,21 @@ ACTIVATIONS: dict[str, Callable[[], nn.Module]] = {
     "tanh": nn.Tanh,
     "sigmoid": nn.Sigmoid,
 }
+REACH = 4  # standard deviations
 _BLOCK = 1 << 14  # rows evaluated at once
 
 
+def _centre_and_width(values: np.ndarray) -> tuple[float, float]:
+    """Without the lowest value, which may be a common mark for a missing one."""
+    values = values[:: len(values) // 100_000 + 1].astype(np.float64)
+    low, centre, high = np.quantile(rest if len(rest := values[values > values.min()]) else values, [0.16, 0.5, 0.84])
+    return (centre, REACH * (high - low) / 2) if high > low else (values.mean(), REACH * (values.std() or 1))
+
+
 class NeuralNetwork(Learner):
-    """Two or more classes, by Adam; see `Learner` for the losses. The inputs are standardised.
+    """Two or more classes, by Adam; see `Learner` for the losses.
+
+    The inputs are standardised and pressed into ±4, so that tails and marks such as -999 do not drown the rest.
 
     decay: let the learning rate fall to zero along half a cosine.
     device: PyTorch's name for where to train; by default the GPU if there is one.
@@ -53,14 +64,13 @@ class NeuralNetwork(Learner):
         self.random_state, self.device, self.n_jobs = random_state, device, n_jobs
 
     def _standardised(self, x: np.ndarray) -> torch.Tensor:
-        return torch.from_numpy((x - self.shift_) / self.scale_)
+        return REACH * torch.from_numpy((x - self.shift_) / self.scale_).tanh()
 
     def _fit(self, x: np.ndarray, target: np.ndarray, weight: np.ndarray, loss: Loss) -> None:
         if self.activation not in ACTIVATIONS or min(self.epochs, self.batch_size, *self.hidden) < 1:
             raise SettingsError(f"a network needs sizes of 1 or more, and an activation of {', '.join(ACTIVATIONS)}")
         device = torch.device(self.device or ("cuda" if torch.cuda.is_available() else "cpu"))
-        self.shift_, spread = x.mean(0, np.float64).astype(np.float32), x.std(0, np.float64).astype(np.float32)
-        self.scale_ = np.where(spread > 0, spread, np.float32(1))
+        self.shift_, self.scale_ = np.array([_centre_and_width(column) for column in x.T], np.float32).T
         outputs = len(self.classes_) if len(self.classes_) > 2 else 1
         value: Any = partial(nn.functional.cross_entropy, reduction="none") if outputs > 1 else loss.value
         targets = torch.tensor(target, dtype=torch.int64 if outputs > 1 else torch.float32)
@@ -99,4 +109,6 @@ class NeuralNetwork(Learner):
         return torch.cat(blocks).squeeze(1).numpy()
 
     def _model(self) -> Model:
-        return Model(to_network(self.module_, self.shift_, self.scale_))
+        (first, *rest), n = to_network(self.module_).layers, len(self.shift_)
+        layers = Layer(np.eye(n), np.zeros(n), "tanh"), first._replace(weight=REACH * first.weight), *rest
+        return Model(Network(self.shift_, self.scale_, layers))

@@ -11,16 +11,29 @@ from ..io.tables import Columns, Table
 from ..pid_variables import HYPOTHESES, LIKELIHOODS
 from ..simulation.particles import SPECIES_NAMES
 
-_BOOKKEEPING = r"(?i)(run|event|evt)_?(number|num|no|id)?|id|index|entry|fold|(.*_)?s?weights?|prob_.*|__.*|Unnamed: .*"
+_BOOKKEEPING = (
+    r"(?i)(run|event|evt)_?(number|num|no|id)?|id|index|entry|fold|(.*_)?s?weights?|.*_sw|prob_.*|__.*|Unnamed: .*"
+    r"|EventInSequence|GpsTime|nCandidate|totCandidates|BCID|BCType|.*TCK"
+)
+_TRUTH = r"(?i)(.*_)?(true|truth|mc_|bkgcat).*"
 _SPELLINGS = {short: name for name, short in HYPOTHESES.items()} | {
     str(code): name for code, name in SPECIES_NAMES.items()
 }
 
 
+def _numbers_the_rows(values: np.ndarray) -> bool:
+    """Whole numbers that only rise, or are a shuffled count."""
+    if values.dtype.kind not in "iu":
+        return False
+    dense = int(values.max()) - int(values.min()) < 10 * len(values)
+    ordered = np.sort(values) if dense else values
+    return bool((ordered[1:] > ordered[:-1]).all())
+
+
 def _unfit(name: str, values: np.ndarray, label: np.ndarray, first: np.ndarray) -> str | None:
-    if values.dtype.kind == "U":
-        return "text"
-    if re.fullmatch(_BOOKKEEPING, name) or (values.dtype.kind in "iu" and (values[1:] > values[:-1]).all()):
+    if re.fullmatch(_TRUTH, name):
+        return "simulation's truth"
+    if re.fullmatch(_BOOKKEEPING, name) or _numbers_the_rows(values):
         return "bookkeeping"
     if np.array_equal(values, values[first][label], equal_nan=True):
         return "constant" if len(np.unique(values[first])) == 1 else "the label in other words"
@@ -29,10 +42,13 @@ def _unfit(name: str, values: np.ndarray, label: np.ndarray, first: np.ndarray) 
 
 def usable_columns(table: Table, label: np.ndarray, taken: set[str]) -> tuple[Columns, dict[str, str]]:
     """The columns that measure a track, and why each other one is left out. A row's number would leak its class."""
-    columns, left_out, first = {}, {}, np.unique(label, return_index=True)[1]
-    for name, values in table.read((), [name for name in table.names if name not in taken], finite=False).items():
-        if (reason := _unfit(name, values, label, first)) == "text" and _mostly_numbers(values):
-            table.read([name], finite=False)  # raises, and names the cell that is no number
+    top, first, columns = table.peek(), np.unique(label, return_index=True)[1], {}
+    left_out = {name: "text" if name in top else "not one number" for name in table.names if name not in taken}
+    # A stray word among numbers is for the reader to name.
+    numeric = [name for name in left_out if name in top and (top[name].dtype.kind != "U" or _mostly_numbers(top[name]))]
+    for name, values in table.read(numeric, finite=False).items():
+        reason = _unfit(name, values, label, first)
+        del left_out[name]
         if reason:
             left_out[name] = reason
         else:

@@ -7,8 +7,9 @@ import numpy as np
 from numpy.random import Generator
 from scipy.linalg import block_diag
 
+from ..errors import SettingsError
 from ..models.model import Model
-from ..models.network import Layer, Network
+from ..models.network import MAX_WIDTH, Layer, Network
 from ..models.oblivious import ObliviousTrees
 from . import boosting
 from .folds import Tick
@@ -60,16 +61,17 @@ def _deep(sample: Sample, settings: Settings, tick: Tick) -> Model:
 
 def _probnn(sample: Sample, settings: Settings, tick: Tick) -> Model:
     """A network of one hidden layer per class. They read the same inputs, so they join into one."""
+    if len(settings["hidden"]) > 1 or settings["hidden"][0] * sample.n_classes > MAX_WIDTH:
+        raise SettingsError(f"probnn has one hidden layer, of at most {MAX_WIDTH:,} neurons for all classes together")
     members = _one_against_rest(_network(sample, settings, settings["hidden"], "sigmoid"), sample, tick)
+    squeeze, hidden, last = zip(*(member.layers for member in members), strict=True)
     layers = [
         Layer(
-            (block_diag if depth else lambda *weights: np.vstack(weights))(*(layer.weight for layer in same)),
-            np.concatenate([layer.bias for layer in same]),
-            same[0].activation,
+            join([layer.weight for layer in same]), np.concatenate([layer.bias for layer in same]), same[0].activation
         )
-        for depth, same in enumerate(zip(*(member.layers for member in members), strict=True))
+        for same, join in ((hidden, np.vstack), (last, lambda weights: block_diag(*weights)))
     ]
-    return Model(Network(members[0].shift, members[0].scale, tuple(layers)))
+    return Model(Network(members[0].shift, members[0].scale, (squeeze[0], *layers)))
 
 
 def _summed(sample: Sample, settings: Settings, tick: Tick) -> Model:

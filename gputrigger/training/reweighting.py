@@ -1,5 +1,6 @@
 """Weights that give one sample the distribution of another: equation 4.6 of the thesis."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -7,15 +8,18 @@ from numpy.typing import ArrayLike
 from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
-from ..errors import InputError
+from ..errors import FitError, InputError
 from ..io.atomic import protect_inputs
-from ..io.tables import open_table
+from ..io.inputs import as_names
+from ..io.tables import ONES, Table, open_table
 from ..settings import PathLike
+from ..stats.distances import effective_size, ks_distance
 from .boosting import BoostedTrees, sized_rate
 from .folds import Tick, assign_folds, out_of_fold
 from .learner import row_weights
 
 FEWEST_ROWS, TREES = 50, 150
+MISMATCH = 0.05  # the KS distance that may be left, beyond the samples' noise
 
 
 def balanced(weight: np.ndarray, label: np.ndarray) -> np.ndarray:
@@ -64,6 +68,7 @@ def reweight(
     """A factor for each row of `source` that gives it the distribution of `target`, and keeps its total weight.
 
     Both are (rows, variables), such as momentum, pt and occupancy. Their own weights may be negative.
+    Raises `FitError` where the source does not cover the target.
     """
     tables = [np.asarray(rows, np.float32) for rows in (source, target)]
     tables = [rows[:, None] if rows.ndim == 1 else rows for rows in tables]
@@ -74,13 +79,27 @@ def reweight(
     weight = np.concatenate([never_negative(*own, seed) for own in zip(tables, given, fold, strict=True)])
     is_target = np.arange(len(weight)) >= len(tables[0])
     ratio = density_ratio(np.concatenate(tables), is_target, weight, np.concatenate(fold), seed)[~is_target]
-    return ratio / np.average(ratio, weights=given[0])
+    factor = ratio / np.average(ratio, weights=given[0])
+    allowed = MISMATCH + 2.5 * np.sqrt(sum(1 / effective_size(own) for own in given))
+    for i, (own, other) in enumerate(zip(tables[0].T, tables[1].T, strict=True)):
+        if (distance := ks_distance(own, other, given[0] * factor, given[1])) > allowed:
+            raise FitError(
+                f"no weights make the samples agree: a KS distance of {distance:.2f} is left in variable {i + 1}, "
+                f"which runs from {own.min():g} to {own.max():g} in the sample and from {other.min():g} to "
+                f"{other.max():g} in the target. Use the same units, and cut the target to what the sample covers."
+            )
+    return factor
+
+
+def _sample(table: Table, variables: list[str], weight: str | None) -> tuple[np.ndarray, np.ndarray]:
+    columns = table.read([*variables, weight or ONES])
+    return np.transpose([columns[name] for name in variables]), columns[weight or ONES].astype(np.float64)
 
 
 def reweight_table(
     table: Any,
     reference: Any,
-    variables: list[str],
+    variables: Sequence[str],
     output: PathLike,
     weight: str | None = None,
     reference_weight: str | None = None,
@@ -93,14 +112,8 @@ def reweight_table(
     protect_inputs([output], [reference])
     with open_table(table, tree) as source, open_table(reference, reference_tree) as target:
         source.check_output(output)
-        (*x, own), (*y, other) = (
-            [columns[name] for name in names]
-            for opened, names in (
-                (source, [*variables, weight or "1"]),
-                (target, [*variables, reference_weight or "1"]),
-            )
-            for columns in [opened.read(names)]
-        )
-        factor = reweight(np.transpose(x), np.transpose(y), own, other, seed=seed)
+        names = as_names(variables)
+        (x, own), (y, other) = _sample(source, names, weight), _sample(target, names, reference_weight)
+        factor = reweight(x, y, own, other, seed=seed)
         source.add(output, {"kin_weight": factor})
-    return float((own**2).sum() / ((own * factor) ** 2).sum())
+    return effective_size(own * factor) / effective_size(own)

@@ -17,15 +17,20 @@ from .learner import Classifier, row_weights
 TWO_STAGES, BASELINES = ("constrained_mse", "likelihood"), ("sweights", "ignore")
 
 
+def check_sweights(sweight: np.ndarray, weight: np.ndarray) -> None:
+    if not (weight.sum() > 0 and 0 < sweight @ weight < 1.05 * weight.sum()):
+        raise InputError(
+            f"sWeights average to the signal's share of their sample, but these average {sweight.mean():.3g}; give any "
+            "other factor as a separate weight, such as event_weight"
+        )
+
+
 def signal_probability(
     estimator: Any, x: np.ndarray, target: np.ndarray, weight: np.ndarray, folds: np.ndarray, tick: Tick = lambda: None
 ) -> np.ndarray:
     """For the rows of one sample, out of fold: the probability of being its signal, given x."""
-    if estimator.loss == "constrained_mse" and not 0 < (mean := np.average(target, weights=weight)) < 1.05:
-        raise InputError(
-            f"sWeights average to the signal's share, but these average {mean:.3g}; give any other factor as a "
-            "separate weight"
-        )
+    if estimator.loss == "constrained_mse":
+        check_sweights(target, weight)
     return expit(out_of_fold(estimator, x, target, weight, folds, tick))
 
 
