@@ -24,10 +24,11 @@ HEAD_BYTES, LONGEST_ROW = 1 << 18, 1 << 22
 
 
 class CsvSource(Source):
-    """A column's type depends on all its cells, so the columns that are asked for are read whole."""
+    """A column's type depends on all its cells, so the columns that are asked for are read whole, and kept."""
 
     def __init__(self, path: str) -> None:
         self.path, self.n_entries = path, -1  # not known before it is read
+        self.columns: dict[str, Any] = {}
         with self._open() as stream:
             try:
                 lines = io.TextIOWrapper(stream, "utf-8-sig").readlines(HEAD_BYTES)
@@ -82,8 +83,10 @@ class CsvSource(Source):
         return cells.filter(filled(cells if cells.num_columns == len(self.names) else self._cells(self.names)))
 
     def _chunks(self, names: Sequence[str], step: int, pool: Executor | None) -> Iterator[Chunk]:
-        cells = self._without_empty_rows(self._cells(names))
-        table = pa.table({name: typed(cells[name], self.layout.decimal_comma) for name in names})
+        if new := [name for name in names if name not in self.columns]:
+            cells = self._without_empty_rows(self._cells(new))
+            self.columns |= {name: typed(cells[name], self.layout.decimal_comma) for name in new}
+        table = pa.table({name: self.columns[name] for name in names})
         for start in range(0, max(len(table), 1), step):
             yield {name: ak.drop_none(ak.from_arrow(table[name].slice(start, step))) for name in names}
 

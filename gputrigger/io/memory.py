@@ -23,6 +23,15 @@ def as_array(values: Any) -> Any:
     return from_arrow(pyarrow.array(values.astype(object, copy=False), from_pandas=True))
 
 
+def as_awkward(values: Any) -> Any:
+    values = as_array(values)
+    if isinstance(values, np.ndarray) and values.dtype.kind == "U" and values.ndim == 1:
+        import pyarrow  # awkward encodes each word in Python
+
+        return ak.drop_none(from_arrow(pyarrow.array(values)))
+    return ak.Array(values)
+
+
 class InMemory(Source):
     """A dictionary of columns, a data frame, an Arrow table or a record array."""
 

@@ -16,7 +16,7 @@ from ..settings import PathLike
 from .atomic import protect_inputs
 from .csv_layout import NO_WORD
 from .inputs import as_names, is_url
-from .memory import InMemory, as_array
+from .memory import InMemory, as_awkward
 from .sources import TREE, Chunk, Source, open_source
 from .writers import format_of, open_writer
 
@@ -26,7 +26,7 @@ ONES = "(1.0)"  # the weight where none is given, spelled as no column is
 
 
 def _as_chunk(columns: Mapping[str, Any]) -> Chunk:
-    return {name: ak.Array(as_array(values)) for name, values in columns.items()}
+    return {name: as_awkward(values) for name, values in columns.items()}
 
 
 class Table:
