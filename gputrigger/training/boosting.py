@@ -79,11 +79,10 @@ class BoostedTrees(Learner):
             raise InputError("CatBoost takes no negative weights: pass sWeights as y, with loss='constrained_mse'")
         rate = self.learning_rate or sized_rate(weight, self.iterations)
         start, self.catboost_ = starting_score(target, weight, loss), catboost.CatBoost(self._settings(loss, rate))
+        relative = weight / weight.mean() if np.ptp(weight) else None
         with warnings.catch_warnings(), blaming(InputError, "CatBoost cannot train"):
             warnings.filterwarnings("ignore", "Can't optimze method")  # it is compiled already
-            pool = catboost.Pool(
-                x, target.astype(np.float32), weight=weight / weight.mean(), baseline=np.full(len(x), start)
-            )
+            pool = catboost.Pool(x, target.astype(np.float32), weight=relative, baseline=np.full(len(x), start))
             self.catboost_.fit(pool)
         self.catboost_.set_scale_and_bias(1, start)
 

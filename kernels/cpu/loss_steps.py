@@ -3,14 +3,23 @@
 The stand-ins keep a step short however large an sWeight is.
 """
 
-import math
-
 import numba
 import numpy as np
 
 from ..jit import formula, versioned_cache
 
 CROSS_ENTROPY, CONSTRAINED_MSE, LIKELIHOOD = range(3)
+
+
+@formula
+def _sigmoid(score: float) -> float:
+    """Within 1e-13 up to the limit of ±15. A series and six squarings vectorise, where `math.exp` would not."""
+    x, power = -min(max(score, -15.0), 15.0) / 64, 1.0
+    for k in range(11, 0, -1):
+        power = 1 + power * (x * (1 / k))
+    for _ in range(6):
+        power *= power
+    return 1 / (1 + power)
 
 
 @formula
@@ -26,14 +35,14 @@ def _step(kind: int, p: float, target: float) -> tuple[float, float]:
 
 def _steps(kind: int, scores: np.ndarray, targets: np.ndarray, weights: np.ndarray | None) -> np.ndarray:
     """(rows, 2): the first two derivatives of the weighted, negated loss."""
-    result = np.empty((len(scores), 2))
+    result = np.empty(2 * len(scores))
     for i in range(len(scores)):
-        slope, curvature = _step(kind, 1 / (1 + math.exp(-min(max(scores[i], -15.0), 15.0))), targets[i])
+        slope, curvature = _step(kind, _sigmoid(scores[i]), targets[i])
         weight = 1.0 if weights is None else weights[i]
-        result[i, 0], result[i, 1] = weight * slope, -weight * curvature
-    return result
+        result[2 * i], result[2 * i + 1] = weight * slope, -weight * curvature
+    return result.reshape(len(scores), 2)
 
 
 # It keeps the GIL: CatBoost's threads call it for a few hundred rows, and would spend longer handing the GIL around.
 with versioned_cache():
-    loss_steps = numba.njit(cache=True, error_model="numpy")(_steps)
+    loss_steps = numba.njit(cache=True, error_model="numpy", fastmath={"contract"})(_steps)
