@@ -198,9 +198,7 @@ class Table:
 @contextmanager
 def open_table(table: Any, tree: str | None = None) -> Iterator[Table]:
     """Open a path or URL, or take a dictionary of columns, a data frame, an Arrow table or a record array."""
-    if isinstance(table, Table):
-        yield table
-    elif isinstance(table, str | os.PathLike):
+    if isinstance(table, str | os.PathLike):
         name = os.fspath(table)
         # LHCb's ntuples have their luminosity in a second tree.
         with open_source(

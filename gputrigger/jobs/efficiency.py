@@ -135,8 +135,9 @@ class EfficiencyTable:
             wanted, finite = [*sources.values(), weight or ONES], [weight or ONES]
             if output is not None:
                 opened.extend(output, wanted, look_up, finite=finite)
-            for read, _ in opened.chunks(wanted, finite=finite) if output is None else ():
-                look_up(read)
+            else:
+                for read, _ in opened.chunks(wanted, finite=finite):
+                    look_up(read)
         filled = ~np.isnan(values)
         counts, shares = sums[0], sums[1, filled] / (sums[1, filled].sum() or np.nan)
         value, variance = (shares @ values[filled], shares**2 @ variances[filled]) if filled.any() else (np.nan, np.nan)

@@ -70,10 +70,8 @@ def predict_table(
         wanted = _inputs(loaded, opened, inputs)
 
         def outputs(columns: Columns, first: int) -> Columns:
-            x, own = (
-                np.array([columns[column] for column in wanted]).T,
-                {key: columns[text] for key, text in shares.items()},
-            )
+            x = np.array([columns[column] for column in wanted]).T
+            own = {key: columns[text] for key, text in shares.items()}
             if classes or own:
                 values = loaded.predict_proba(x, own or None, chosen, threads)
             else:

@@ -48,10 +48,10 @@ def _density_ratio(densities: ArrayLike) -> np.ndarray:
     return densities[:, 0] / densities.sum(axis=1)
 
 
-def signal_region(mass: ArrayLike, peak: float | None = None) -> np.ndarray:
-    """CWoLa's labels: whether a row is among the half that lie nearest the peak, which is fitted if not given."""
+def _signal_region(mass: ArrayLike) -> np.ndarray:
+    """CWoLa's labels: whether a row is among the half that lie nearest the fitted peak."""
     mass = _one_number(mass)
-    distance = abs(mass - (fit_mass(mass).values["mean"] if peak is None else peak))
+    distance = abs(mass - fit_mass(mass).values["mean"])
     return distance <= np.median(distance)
 
 
@@ -66,7 +66,7 @@ LOSSES = {
     "constrained_mse": Loss(constrained_mse, CONSTRAINED_MSE, _one_number),
     "likelihood": Loss(likelihood, LIKELIHOOD, _density_ratio),
     "sweights": Loss(cross_entropy, CROSS_ENTROPY, _one_number),
-    "cwola": Loss(cross_entropy, None, signal_region),
+    "cwola": Loss(cross_entropy, None, _signal_region),
 }
 
 

@@ -51,10 +51,10 @@ def _labelled(batch: EventBatch, trigger: Trigger, labels: str) -> Tracks:
         batch.check(marks)
     result = trigger.run(batch).to_host()
     label = abs(batch["track_pid"]) == MUON if labels == "truth" else batch["track_label"]
-    valid = batch.valid_events(marks)[owners_at(batch.track_offsets, result.muon_tracks)]
-    kept = np.flatnonzero((label[result.muon_tracks] >= 0) & valid)
+    owner = owners_at(batch.track_offsets, result.muon_tracks)
+    kept = np.flatnonzero((label[result.muon_tracks] >= 0) & batch.valid_events(marks)[owner])
     track, muons = result.muon_tracks[kept], {name: values[kept] for name, values in result.muons.items()}
-    event, species = owners_at(batch.track_offsets, track), "track_pid" if labels == "truth" else "track_probe"
+    event, species = owner[kept], "track_pid" if labels == "truth" else "track_probe"
     tracks = {name: result[name][event] for name in ("run", "event", "n_hits", "n_tracks") if name in result}
     tracks |= {"entry": event, "event_weight": result["event_weight"][event], "label": label[track] == 1}
     tracks["species"] = abs(batch[species][track]) if species in batch else np.where(tracks["label"], MUON, -1)
@@ -79,12 +79,11 @@ def gather_tracks(batches: Iterable[EventBatch], trigger: Trigger, labels: str) 
     parts, kinds, sources, entries = [], dict[str, str](), list[str](), 0
     for batch in batches:
         kind = _offered(batch) if labels == "auto" else labels
-        parts.append(tracks := _labelled(batch, trigger, kind))
+        tracks = _labelled(batch, trigger, kind)
         if len(tracks["p"]):
+            tracks["entry"] += entries
+            parts.append(tracks)
             kinds.setdefault(kind, batch.source)
-        else:
-            parts.pop()
-        tracks["entry"] += entries
         entries += len(batch)
         sources += [batch.source] * (batch.source not in sources[-1:])
         if "mass" in kinds and len(kinds) > 1:

@@ -41,15 +41,17 @@ def _catboost(sample: Sample, settings: Settings, tick: Tick) -> Model:
     return Model(ObliviousTrees.side_by_side(members))
 
 
-def _network(sample: Sample, settings: Settings, hidden: list[int], activation: str) -> Any:
+def _network(sample: Sample, settings: Settings, activation: str) -> Any:
     from . import NeuralNetwork
 
     own = {name: settings[name] for name in ("epochs", "batch_size", "learning_rate", "dropout") if name in settings}
-    return NeuralNetwork(hidden=hidden, activation=activation, random_state=sample.seed, n_jobs=sample.threads, **own)
+    return NeuralNetwork(
+        hidden=settings["hidden"], activation=activation, random_state=sample.seed, n_jobs=sample.threads, **own
+    )
 
 
 def _deep(sample: Sample, settings: Settings, tick: Tick) -> Model:
-    fitted = _network(sample, settings, settings["hidden"], "relu").fit(sample.x, sample.label, sample.weight)
+    fitted = _network(sample, settings, "relu").fit(sample.x, sample.label, sample.weight)
     network = fitted.to_model().trees
     if sample.n_classes == 2:  # it has one output, the second class's log-odds
         last, signs = network.layers[-1], np.array([-0.5, 0.5])
@@ -63,7 +65,7 @@ def _probnn(sample: Sample, settings: Settings, tick: Tick) -> Model:
     """A network of one hidden layer per class. They read the same inputs, so they join into one."""
     if len(settings["hidden"]) > 1 or settings["hidden"][0] * sample.n_classes > MAX_WIDTH:
         raise SettingsError(f"probnn has one hidden layer, of at most {MAX_WIDTH:,} neurons for all classes together")
-    members = _one_against_rest(_network(sample, settings, settings["hidden"], "sigmoid"), sample, tick)
+    members = _one_against_rest(_network(sample, settings, "sigmoid"), sample, tick)
     squeeze, hidden, last = zip(*(member.layers for member in members), strict=True)
     layers = [
         Layer(
